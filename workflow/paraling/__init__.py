@@ -1,0 +1,1 @@
+"""Tell from speech how someone sounds or is."""

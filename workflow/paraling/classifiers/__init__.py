@@ -1,0 +1,1 @@
+"""Classifiers and regressors over one vector per clip."""

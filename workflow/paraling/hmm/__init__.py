@@ -1,0 +1,1 @@
+"""The semi-continuous HMM."""

@@ -1,0 +1,1 @@
+"""Cluster-based frame pruning."""

@@ -1,0 +1,1 @@
+"""The config model. Light to import."""

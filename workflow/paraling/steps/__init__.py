@@ -1,0 +1,1 @@
+"""What each rule does: read, call the library, write atomically."""
