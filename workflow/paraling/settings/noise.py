@@ -1,0 +1,18 @@
+"""Seeded noise, as augmentation for a system or as a condition for a corpus."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from paraling.settings.model import Section
+
+
+class NoiseSettings(Section):
+    kind: Literal["white", "pink", "bursts"] = Field(
+        "white", description="Noise over the whole clip, or bursts of noise alone."
+    )
+    snr: float = Field(10, ge=-30, le=90, description="Signal-to-noise ratio in dB.")
+
+
+class ConditionSettings(NoiseSettings):
+    clips: Literal["test", "all"] = Field("test", description="The clips that get the noise.")
