@@ -1,0 +1,18 @@
+"""What decoding a whole file tells about it. Light to import."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class AudioFacts:
+    """Where there is a fault, the other fields are empty."""
+
+    digest: str = ""  # of the rate and the mono samples, so the container does not matter
+    seconds: float = 0.0
+    sample_rate: int = 0
+    channels: int = 0
+    clipped: bool = False
+    silent: bool = False
+    fault: str | None = None  # the cause, without the file's name
+    silences: tuple[tuple[float, float], ...] = ()  # (start, end) of long silent stretches
+    by_ffmpeg: bool = False

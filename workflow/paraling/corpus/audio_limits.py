@@ -1,0 +1,45 @@
+"""What counts as usable audio. Light to import."""
+
+from paraling.errors import ParalingError
+
+SHORTEST_CLIP_SECONDS = 0.1  # openSMILE gives NaN below 0.07 s
+LONGEST_CLIP_SECONDS = 90 * 60
+LONGEST_FILE_SECONDS = 24 * 3600
+END_SLACK_SECONDS = 0.05  # tables round their times
+
+
+class AudioError(ParalingError):
+    """A recording that cannot be used. The message is the cause; callers add the file's name."""
+
+
+class MachineError(AudioError):
+    """A fault that may go away with no change to the file, such as a missing ffmpeg."""
+
+
+def length_fault(seconds: float) -> str | None:
+    if seconds <= LONGEST_CLIP_SECONDS:
+        return None
+    return (
+        f"too long: {seconds / 60:.1f} minutes, and a clip may have {LONGEST_CLIP_SECONDS // 60}; "
+        "cut it into segments with the columns `start` and `end`"
+    )
+
+
+def order_fault(start: float | None, end: float | None) -> str | None:
+    """Why these times could not be a stretch of any file."""
+    if start is not None and not 0 <= start <= LONGEST_FILE_SECONDS:
+        return f"outside the file: start is {start:g} s; times are seconds from its beginning"
+    if end is not None and not (start or 0) < end:
+        return f"end ({end:g} s) must be after start ({start or 0:g} s)"
+    return None
+
+
+def span_fault(seconds: float, start: float | None, end: float | None) -> str | None:
+    """Why these times are not a stretch of a file that lasts `seconds`."""
+    if fault := order_fault(start, end):
+        return fault
+    if start is not None and start >= seconds:
+        return f"outside the file: start is {start:g} s, and the file lasts {seconds:g} s"
+    if end is not None and end > seconds + END_SLACK_SECONDS:
+        return f"outside the file: end is {end:g} s, and the file lasts {seconds:g} s"
+    return None

@@ -1,0 +1,165 @@
+"""Open a recording and decode it in checked blocks, with libsndfile or else ffmpeg."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from paraling.corpus.audio_limits import LONGEST_FILE_SECONDS, AudioError, MachineError
+from paraling.corpus.ffmpeg import piped_from_ffmpeg
+
+BLOCK = 1 << 16  # samples per channel
+
+# Lossy codecs and float editors overshoot full scale a little; unscaled integers do by far.
+_HIGHEST_SAMPLE = 4.0
+_PLAIN_SAMPLES = re.compile(r"PCM_.*|FLOAT|DOUBLE|ULAW|ALAW")  # FLAC's subtypes too
+_UNKNOWN_LENGTH = 2**63 - 1
+_DAMAGE = re.compile(r"No 'data' chunk|malformed|unexpected end|short read", re.IGNORECASE)
+
+# libsndfile shortens a cut-off file to what is left, and says so only in its log.
+_LOGGED_SHORTFALL = re.compile(
+    r"^ *(?:RIF[FX]|riff|Riff size|FORM|data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.M
+)
+_HEADER_SLACK_BYTES = 64  # some writers count the header in with the samples
+_STREAMED_SIZE = range(0x7F000000, 0x80000100)  # with 2**32 - 1, what writers to a pipe put
+
+
+@dataclass(frozen=True)
+class Recording:
+    sample_rate: int
+    channels: int
+    header_seconds: float | None  # only an estimate in some lossy formats
+    read: Callable[[int], np.ndarray]  # the next (samples, channels); fewer only at the end
+    seek: Callable[[int], object] | None = None  # only where it gives the very same samples
+    by_ffmpeg: bool = False
+
+    def blocks(self, count: int | None = None) -> Iterator[np.ndarray]:
+        """The next `count` samples or all that are left, as (samples, channels) float32."""
+        done = 0
+        while done != count:
+            block = self.read(BLOCK if count is None else min(BLOCK, count - done))
+            if not len(block):
+                return
+            done += len(block)
+            _check_file_length(done / self.sample_rate)
+            _check_samples(block)
+            yield block
+
+
+def mix_down(block: np.ndarray) -> np.ndarray:
+    # Adding whole channels is many times faster than a mean over a short last axis.
+    return reduce(np.add, block.T) / np.float32(block.shape[1])
+
+
+@contextmanager
+def open_recording(path: str | Path) -> Iterator[Recording]:
+    """Raises AudioError, here or while reading, for a file that is unreadable or not whole."""
+    with ExitStack() as stack:
+        try:
+            recording = _from_libsndfile(stack.enter_context(_open_sound(path)), path)
+        except soundfile.LibsndfileError as error:
+            refusal = error.error_string.rstrip(".")
+            if _DAMAGE.search(refusal):
+                raise AudioError(f"cut off or damaged in its header ({refusal})") from error
+            pipe = stack.enter_context(piped_from_ffmpeg(path, refusal))
+            recording = Recording(
+                pipe.sample_rate, pipe.channels, pipe.header_seconds, pipe.read, by_ffmpeg=True
+            )
+        _check_file_length(recording.header_seconds or 0)
+        yield recording
+
+
+class _Sound(soundfile.SoundFile):
+    def seekable(self) -> bool:
+        # Otherwise soundfile seeks after every read, which corrupts the next MP3 frames.
+        return False
+
+
+def _open_sound(path: str | Path) -> _Sound:
+    try:
+        status = Path(path).stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise AudioError("not a file, but a folder, pipe or device")
+        if not status.st_size:
+            raise AudioError("the file is empty")
+        descriptor = os.open(path, os.O_RDONLY)
+    except FileNotFoundError as error:
+        raise MachineError("the file does not exist") from error
+    except OSError as error:
+        raise MachineError(f"the file cannot be opened: {error.strerror}") from error
+    # Given a name, libsndfile would take any bytes in a .au or .snd file for samples.
+    return _Sound(descriptor)
+
+
+def _from_libsndfile(sound: _Sound, path: str | Path) -> Recording:
+    if _is_cut_off(sound, path):
+        raise AudioError("cut off: the file holds less audio than its header promises")
+    promised = None if sound.frames == _UNKNOWN_LENGTH else sound.frames
+    position = 0
+
+    def read(count: int) -> np.ndarray:
+        nonlocal position
+        try:
+            block = sound.read(count, dtype="float32", always_2d=True)
+        except soundfile.LibsndfileError as error:
+            raise _damaged(position / sound.samplerate, error) from error
+        position += len(block)
+        if len(block) < count and promised is not None and position < promised:
+            raise AudioError(
+                f"cut off: the file holds {position / sound.samplerate:g} s of the "
+                f"{promised / sound.samplerate:g} s that its header promises"
+            )
+        return block
+
+    def seek(sample: int) -> None:
+        nonlocal position
+        try:
+            position = sound.seek(sample)
+        except soundfile.LibsndfileError as error:
+            raise _damaged(sample / sound.samplerate, error) from error
+
+    exact = promised is not None and _PLAIN_SAMPLES.fullmatch(sound.subtype)
+    seconds = None if promised is None else promised / sound.samplerate
+    return Recording(sound.samplerate, sound.channels, seconds, read, seek if exact else None)
+
+
+def _damaged(seconds: float, error: soundfile.LibsndfileError) -> AudioError:
+    return AudioError(f"cut off or damaged after {seconds:g} s ({error.error_string.rstrip('.')})")
+
+
+def _is_cut_off(sound: _Sound, path: str | Path) -> bool:
+    log = sound.extra_info
+    if sound.format == "OGG":  # live recorders also omit the last mark, but end on a whole page
+        return "lacks an end-of-stream" in log and "Junk after the last page" in log
+    if sound.format == "NIST":
+        with Path(path).open("rb") as file:
+            count = re.search(rb"sample_count -i (\d+)", file.read(1024))
+        return count is not None and int(count[1]) > sound.frames
+    return any(
+        int(promised) - int(held) > _HEADER_SLACK_BYTES
+        for promised, held in _LOGGED_SHORTFALL.findall(log)
+        if int(promised) not in _STREAMED_SIZE and int(promised) != 2**32 - 1
+    )
+
+
+def _check_file_length(seconds: float) -> None:
+    if seconds > LONGEST_FILE_SECONDS:
+        raise AudioError(
+            f"too long: {seconds / 3600:.1f} hours, and a file may have "
+            f"{LONGEST_FILE_SECONDS // 3600}; split it, and mark clips with `start` and `end`"
+        )
+
+
+def _check_samples(block: np.ndarray) -> None:
+    peak = np.abs(block).max()
+    if not np.isfinite(peak):
+        raise AudioError("some samples are NaN or infinite")
+    if peak > _HIGHEST_SAMPLE:
+        raise AudioError(f"samples reach {peak:g}; scale float audio to lie between -1 and 1")

@@ -1,0 +1,95 @@
+"""Divide clips by speaker. Only names and the seed decide, never the order of rows."""
+
+import hashlib
+import math
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, combinations
+
+from paraling.corpus.study import Label
+from paraling.errors import ParalingError
+
+FEWEST_TRAIN_SPEAKERS = 2
+_CANDIDATES = 100
+
+
+def leave_one_speaker_out(speakers: Mapping[int, str]) -> dict[str, list[int]]:
+    """The test positions of each fold, which is named after its speaker."""
+    positions = defaultdict(list)
+    for position in sorted(speakers):
+        positions[speakers[position]].append(position)
+    return dict(sorted(positions.items()))
+
+
+def speaker_folds(speakers: Mapping[int, str], count: int, seed: int) -> dict[str, list[int]]:
+    """The test positions of folds "1" to `count`, which differ in size by one speaker at most."""
+    positions = leave_one_speaker_out(speakers)
+    if not 2 <= count <= len(positions):
+        raise ParalingError(
+            f"cannot make {count} folds from {len(positions)} speakers; "
+            "there must be at least 2 folds, and a speaker for each"
+        )
+    order = _shuffled(positions, seed)
+    return {
+        str(fold + 1): sorted(chain.from_iterable(positions[name] for name in order[fold::count]))
+        for fold in range(count)
+    }
+
+
+def hold_out_devel(
+    speakers: Mapping[int, str], labels: Mapping[int, Label], seed: int
+) -> tuple[list[int], list[int]]:
+    """Train and devel positions, with a quarter of the speakers in devel. Give it no test clip.
+
+    Of a seeded sequence of candidates it takes the first that leaves the fewest classes out of
+    train, and then out of devel. Numeric labels have no classes, so they get the first.
+    """
+    classes_of: dict[str, set[str]] = {name: set() for name in set(speakers.values())}
+    for position, name in speakers.items():
+        if isinstance(label := labels.get(position), str):
+            classes_of[name].add(label)
+    if len(classes_of) <= FEWEST_TRAIN_SPEAKERS:
+        raise ParalingError(
+            f"too few speakers outside the test set: {len(classes_of)}, where training needs "
+            f"{FEWEST_TRAIN_SPEAKERS} and devel 1"
+        )
+    in_all = Counter(chain.from_iterable(classes_of.values()))
+    divisible = sum(count > 1 for count in in_all.values())
+
+    best: Sequence[str] = ()
+    fewest_missing = (math.inf, math.inf)
+    for candidate in _devel_candidates(_shuffled(classes_of, f"devel {seed}"), seed):
+        in_devel = Counter(chain.from_iterable(classes_of[name] for name in candidate))
+        lost = sum(count == in_all[label] for label, count in in_devel.items())
+        missing = (lost, divisible - len(in_devel))
+        if missing < fewest_missing:
+            best, fewest_missing = candidate, missing
+        if missing == (0, 0):
+            break
+    held_out, positions = set(best), sorted(speakers)
+    return (
+        [position for position in positions if speakers[position] not in held_out],
+        [position for position in positions if speakers[position] in held_out],
+    )
+
+
+def _devel_candidates(order: list[str], seed: int) -> Iterator[Sequence[str]]:
+    size = max((len(order) + 2) // 4, 2 if len(order) >= 5 else 1)
+    if math.comb(len(order), size) <= _CANDIDATES:
+        yield from combinations(order, size)
+        return
+    # Of the generator's methods, only random() is promised to be the same in every Python.
+    draw = random.Random(seed).random
+    for _ in range(_CANDIDATES):
+        yield order[:size]
+        for place in range(size):
+            other = place + int(draw() * (len(order) - place))
+            order[place], order[other] = order[other], order[place]
+
+
+def _shuffled(names: Iterable[str], seed: int | str) -> list[str]:
+    def digest(name: str) -> bytes:
+        return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogatepass")).digest()
+
+    return sorted(names, key=digest)

@@ -1,0 +1,82 @@
+"""Check many audio files at once. With a warm cache, no audio library is even imported."""
+
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+from paraling.corpus.audio_facts import AudioFacts
+from paraling.corpus.audio_limits import (
+    SHORTEST_CLIP_SECONDS,
+    AudioError,
+    MachineError,
+    length_fault,
+    span_fault,
+)
+from paraling.corpus.probe_cache import ProbeCache, stamp_of, wait_for_clock_tick
+
+__all__ = ["AudioFacts", "clip_fault", "probe_files"]
+
+_PROGRESS_SECONDS = 5.0
+_SAVE_SECONDS = 60.0
+_QUEUED_PER_THREAD = 16
+
+
+def probe_files(paths: Iterable[str], cache: Path | None) -> dict[str, AudioFacts]:
+    """Facts for each path, faulty or not. `cache` is a folder for what has been measured."""
+    stamps = {path: stamp_of(path) for path in dict.fromkeys(paths)}
+    known = ProbeCache(cache)
+    found = {path: facts for path, stamp in stamps.items() if (facts := known.get(path, stamp))}
+    if new := [path for path in stamps if path not in found]:
+        wait_for_clock_tick(stamp for path in new if (stamp := stamps[path]))
+        shown = saved = time.monotonic()
+        try:
+            for path, (facts, lasting) in zip(new, _probe_on_threads(new), strict=True):
+                found[path] = facts
+                if lasting and (stamp := stamps[path]):
+                    known.put(path, stamp, facts)
+                if (now := time.monotonic()) - shown > _PROGRESS_SECONDS:
+                    print(f"Checking audio: {len(found)} of {len(stamps)} files", file=sys.stderr)
+                    shown = now
+                if now - saved > _SAVE_SECONDS:
+                    known.save()
+                    saved = now
+        finally:
+            known.save()
+    return {path: found[path] for path in stamps}
+
+
+def clip_fault(facts: AudioFacts, start: float | None, end: float | None) -> str | None:
+    """Why this stretch of the file cannot be a clip, the file's own fault included."""
+    if fault := facts.fault or span_fault(facts.seconds, start, end):
+        return fault
+    seconds = round(min(end or facts.seconds, facts.seconds) - (start or 0), 6)
+    if seconds < SHORTEST_CLIP_SECONDS:
+        return f"too short: {seconds:g} s, and a clip needs at least {SHORTEST_CLIP_SECONDS} s"
+    return length_fault(seconds)
+
+
+def _probe_on_threads(paths: Sequence[str]) -> Iterator[tuple[AudioFacts, bool]]:
+    """In order: each file's facts, and whether they hold on any machine."""
+    from paraling.corpus.measurement import measure
+
+    def probe(path: str) -> tuple[AudioFacts, bool]:
+        try:
+            return measure(path), True
+        except AudioError as error:
+            return AudioFacts(fault=str(error)), not isinstance(error, MachineError)
+
+    threads = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    pool = ThreadPoolExecutor(threads)
+    queued: deque[Future[tuple[AudioFacts, bool]]] = deque()
+    try:
+        for path in paths:
+            queued.append(pool.submit(probe, path))
+            if len(queued) > threads * _QUEUED_PER_THREAD:
+                yield queued.popleft().result()
+        yield from (future.result() for future in queued)
+    finally:
+        pool.shutdown(cancel_futures=True)
