@@ -6,6 +6,7 @@ SHORTEST_CLIP_SECONDS = 0.1  # openSMILE gives NaN below 0.07 s
 LONGEST_CLIP_SECONDS = 90 * 60
 LONGEST_FILE_SECONDS = 24 * 3600
 END_SLACK_SECONDS = 0.05  # tables round their times
+FULL_SCALE = 32767 / 32768  # openSMILE casts to int16, where +1.0 would wrap to -32768
 
 
 class AudioError(ParalingError):

@@ -9,6 +9,7 @@ import numpy as np
 import soxr
 
 from paraling.corpus.audio_limits import (
+    FULL_SCALE,
     LONGEST_FILE_SECONDS,
     AudioError,
     length_fault,
@@ -19,7 +20,6 @@ from paraling.corpus.decoding import BLOCK, Recording, mix_down, open_recording
 
 Span = tuple[float | None, float | None]
 
-FULL_SCALE = 32767 / 32768  # openSMILE casts to int16, where +1.0 would wrap to -32768
 _SAMPLE_BYTES = 4
 _SPOOL_MEMORY_BYTES = 128 << 20
 
