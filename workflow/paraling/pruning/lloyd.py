@@ -1,0 +1,129 @@
+"""Nearest centres and Lloyd's iteration, by the filtering algorithm (Kanungo et al., 2002).
+
+On the way down the tree, centres that are nearest to no part of a node's box are left behind.
+"""
+
+import numpy as np
+
+from paraling.compiled import kernel
+from paraling.pruning.point_tree import LEAF_SIZE, PointTree, leaf_distances
+
+MAX_PASSES = 300
+TOLERANCE = 3e-4  # the least relative fall in inertia that is worth another pass
+# Any step below twice the way to the mean lowers the inertia, and long steps need fewer passes.
+STEP = 1.8
+ROUNDING = 2.0**-21  # bounds the relative error, per axis, of two float32 squared distances
+
+
+def nearest_centres(tree: PointTree, centres: np.ndarray) -> np.ndarray:
+    """Each point's nearest centre, in the points' own order. Ties go to the first."""
+    nearest = np.empty(tree.size, np.int32)
+    nearest[tree.order] = _nearest_by_slot(tree, centres).ravel()
+    return nearest
+
+
+def refine_centres(tree: PointTree, centres: np.ndarray) -> np.ndarray:
+    """Move the centres to a local minimum of the inertia. One without points stays in place."""
+    centres = centres.copy()
+    members = np.full((len(tree.leaves), LEAF_SIZE), -1, np.int32)
+    sums, counts = np.zeros(centres.shape), np.zeros((len(centres), 1))
+    squared_norms = np.square(tree.leaves, dtype=np.float64).sum(axis=1).ravel()[: tree.size].sum()
+    inertia = np.inf
+    for _ in range(MAX_PASSES):
+        _move_members(tree, _nearest_by_slot(tree, centres), members, sums, counts)
+        means = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
+        previous, inertia = inertia, squared_norms - np.sum(sums * means)
+        if previous - inertia <= TOLERANCE * abs(inertia):
+            break
+        centres += STEP * (means - centres)
+    return means.astype(np.float32)
+
+
+def _nearest_by_slot(tree: PointTree, centres: np.ndarray) -> np.ndarray:
+    levels = tree.depth.max() + 2
+    candidates = np.tile(np.arange(len(centres), dtype=np.uint32), (levels, 1))
+    nearest = np.zeros((len(tree.leaves), LEAF_SIZE), np.int32)
+    scratch = np.empty((2, LEAF_SIZE), np.float32)
+    _assign(tree, centres, candidates, np.full(levels, len(centres)), nearest, *scratch)
+    return nearest
+
+
+@kernel()
+def _assign(
+    tree: PointTree,
+    centres: np.ndarray,
+    candidates: np.ndarray,
+    counts: np.ndarray,
+    nearest: np.ndarray,
+    squared: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    """Row d of `candidates` starts with the `counts[d]` centres that reach a node at depth d."""
+    for node in range(len(tree.span)):
+        depth = tree.depth[node]
+        inherited, left = candidates[depth, : counts[depth]], candidates[depth + 1]
+        counts[depth + 1] = _filter(tree.low, tree.high, node, centres, inherited, left)
+        if tree.span[node] > 1:
+            continue
+        leaf = tree.first[node]
+        for slot in range(len(least)):
+            least[slot] = np.inf
+        for position in range(counts[depth + 1]):
+            centre = np.int32(left[position])
+            leaf_distances(tree.leaves, leaf, centres, np.int64(centre), squared)
+            for slot in range(len(least)):
+                nearest[leaf, slot] = centre if squared[slot] < least[slot] else nearest[leaf, slot]
+                least[slot] = min(least[slot], squared[slot])
+
+
+@kernel()
+def _filter(
+    low: np.ndarray,
+    high: np.ndarray,
+    node: int,
+    centres: np.ndarray,
+    inherited: np.ndarray,
+    left: np.ndarray,
+) -> int:
+    """Leave out the centres that the most central one beats everywhere in the node's box."""
+    dimensions = centres.shape[1]
+    central, central_reach = inherited[0], np.float32(np.inf)
+    for centre in inherited:
+        reach = np.float32(0)  # squared, to the box's farthest corner
+        for axis in range(dimensions):
+            coordinate = centres[centre, axis]
+            offset = max(coordinate - low[node, axis], high[node, axis] - coordinate)
+            reach += offset * offset
+        if reach < central_reach:
+            central, central_reach = centre, reach
+    # The margin keeps near ties, so a point's centre never depends on which points share its box.
+    margin = 4 * ROUNDING * (dimensions + 2) * central_reach
+    count = 0
+    for centre in inherited:
+        lag = np.float32(0)  # behind the central one, at the corner that suits this centre best
+        for axis in range(dimensions):
+            own, rival = centres[centre, axis], centres[central, axis]
+            at_low = (own - low[node, axis]) + (rival - low[node, axis])
+            at_high = (own - high[node, axis]) + (rival - high[node, axis])
+            lag += min((own - rival) * at_low, (own - rival) * at_high)
+        left[count] = centre
+        count += lag <= margin
+    return count
+
+
+@kernel()
+def _move_members(
+    tree: PointTree, nearest: np.ndarray, members: np.ndarray, sums: np.ndarray, counts: np.ndarray
+) -> None:
+    """Update the clusters' sums and counts for the points whose cluster changed."""
+    for leaf in range(len(members)):
+        for slot in range(min(LEAF_SIZE, tree.size - leaf * LEAF_SIZE)):
+            old, new = members[leaf, slot], nearest[leaf, slot]
+            if old == new:
+                continue
+            members[leaf, slot] = new
+            for cluster, sign in ((old, -1.0), (new, 1.0)):
+                if cluster >= 0:
+                    counts[cluster, 0] += sign
+                    for axis in range(sums.shape[1]):
+                        sums[cluster, axis] += sign * tree.leaves[leaf, axis, slot]
