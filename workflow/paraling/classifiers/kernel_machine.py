@@ -1,0 +1,110 @@
+"""What the SVM and the SVR share: the kernel, the call to libsvm, and the fitted margins."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from paraling.classifiers.scaling import Blocks, Scaling
+from paraling.errors import ParalingError
+from paraling.threads import one_blas_thread
+
+GRAM_CLIPS = 16_000  # the largest Gram matrix that is held: 2 GB
+_CACHE_MB = 1024
+_BAND = 1024  # rows of the Gram matrix computed at a time
+
+
+class KernelMachine(BaseEstimator):
+    """Margins `sum_i a_i k(x_i, x) + b`, where k is `(x . y) ** degree` on scaled features.
+
+    Normalised rows are centred, and an even power would confuse x with -x, so above degree 1
+    their kernel is `(1 + x . y) ** degree`.
+    """
+
+    complexity: float
+    degree: int
+    scaling: str | Sequence[str]
+    normalise: bool
+
+    def _fit_rows(self, X: Blocks, labels: int) -> np.ndarray:
+        if not (self.complexity > 0 and self.degree >= 1 and self.degree == int(self.degree)):
+            raise ParalingError(
+                "`complexity` must be above 0 and `degree` a whole number from 1; "
+                f"got {self.complexity} and {self.degree}."
+            )
+        # A linear machine ignores the origin, and centred rows lose less to rounding.
+        self.scaling_ = Scaling(
+            method=self.scaling, normalise=self.normalise, centre=self.degree == 1
+        )
+        rows = self.scaling_.fit_transform(X)
+        if len(rows) != labels:
+            raise ParalingError(f"Got {len(rows)} clips but {labels} labels.")
+        return rows
+
+    def _needs_liblinear(self, rows: np.ndarray) -> bool:
+        return self.degree == 1 and len(rows) > GRAM_CLIPS
+
+    def _liblinear_options(self, rows: np.ndarray) -> dict[str, Any]:
+        # liblinear penalises the intercept; a constant as long as a row makes that negligible.
+        length = float(np.sqrt(np.einsum("ij,ij->i", rows, rows).mean()))
+        return {
+            "C": self.complexity,
+            "intercept_scaling": length or 1.0,
+            "dual": True,
+            "tol": 0.01,
+            "max_iter": 10_000,
+            "random_state": 0,
+        }
+
+    def _run_libsvm(self, machine: Any, rows: np.ndarray, y: np.ndarray) -> Any:
+        """Fit an SVC or SVR: on the Gram matrix if it may be held, else on cached kernel rows."""
+        machine.set_params(C=self.complexity, cache_size=_CACHE_MB)
+        with one_blas_thread():
+            if len(rows) <= GRAM_CLIPS:
+                return machine.set_params(kernel="precomputed").fit(self._gram(rows), y)
+            kernel = {"degree": int(self.degree), "gamma": 1.0, "coef0": self._constant()}
+            return machine.set_params(kernel="poly", **kernel).fit(rows, y)
+
+    def _gram(self, rows: np.ndarray) -> np.ndarray:
+        """In bands, so that no second matrix of this size is needed, and only half is computed."""
+        gram = np.empty((len(rows), len(rows)))
+        for start in range(0, len(rows), _BAND):
+            band = slice(start, start + _BAND)
+            gram[band, band] = self._kernel(rows[band] @ rows[band].T)
+            gram[band, :start] = self._kernel(rows[band] @ rows[:start].T)
+            gram[:start, band] = gram[band, :start].T
+        return gram
+
+    def _constant(self) -> float:
+        return float(self.scaling_.normalised_)
+
+    def _kernel(self, products: np.ndarray) -> np.ndarray:
+        if self.degree == 1:
+            return products
+        return (products.astype(np.float64) + self._constant()) ** self.degree
+
+    def _keep_support(self, support: np.ndarray, duals: np.ndarray, intercepts: np.ndarray) -> None:
+        """`duals` is (margins, support vectors). A linear machine folds them into weights."""
+        if self.degree == 1:
+            with one_blas_thread():
+                self._keep_weights(duals.astype(np.float32) @ support, intercepts)
+        else:
+            self.vectors_, self.intercepts_ = support, np.array(intercepts)
+            self.duals_: np.ndarray | None = duals
+            self.feature_weights_: np.ndarray | None = None
+
+    def _keep_weights(self, weights: np.ndarray, intercepts: np.ndarray) -> None:
+        self.vectors_, self.intercepts_ = weights.astype(np.float32), np.array(intercepts)
+        self.duals_ = None
+        self.feature_weights_ = np.square(self.vectors_).sum(axis=0)
+
+    def _margins(self, X: Blocks) -> np.ndarray:
+        """(clips, margins). Clip by clip, since a matrix product rounds by the batch's shape."""
+        rows = self.scaling_.transform(X)
+        margins = np.empty((len(rows), len(self.intercepts_)))
+        with one_blas_thread():
+            for clip, row in enumerate(rows):
+                values = self._kernel(self.vectors_ @ row)
+                margins[clip] = values if self.duals_ is None else self.duals_ @ values
+        return margins + self.intercepts_

@@ -1,0 +1,119 @@
+"""A support vector classifier. The defaults are WEKA's SMO, with weighted classes."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from paraling.classifiers.kernel_machine import KernelMachine
+from paraling.classifiers.scaling import Blocks
+from paraling.errors import ParalingError
+
+_LEAD = 1e-3  # how far a vote's winner is lifted above a class with a better margin
+
+
+class Svm(ClassifierMixin, KernelMachine):
+    """One against one on (clips, features), or on a tuple of such blocks with averaged kernels.
+
+    `scaling` and `normalise` are explained at `Scaling`. After a fit with `degree` 1,
+    `feature_weights_` is each scaled feature's squared weight, summed over the pairs of classes.
+    """
+
+    def __init__(
+        self,
+        *,
+        complexity: float = 0.01,
+        degree: int = 1,
+        class_weight: str = "balanced",
+        scaling: str | Sequence[str] = "minmax",
+        normalise: bool = False,
+    ) -> None:
+        self.complexity = complexity
+        self.degree = degree
+        self.class_weight = class_weight
+        self.scaling = scaling
+        self.normalise = normalise
+
+    def fit(self, X: Blocks, y: np.ndarray | Sequence[str]) -> Self:
+        from sklearn.svm import SVC
+
+        self.classes_, labels = np.unique(np.array(list(y)), return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ParalingError(
+                f"An SVM needs training clips of two classes; got {self.classes_.tolist()}."
+            )
+        weights = self._class_weights(labels)
+        rows = self._fit_rows(X, len(labels))
+        if self._needs_liblinear(rows):
+            self._fit_pairs_with_liblinear(rows, labels, weights)
+        else:
+            machine = self._run_libsvm(SVC(class_weight=weights), rows, labels)
+            self._keep_support(rows[machine.support_], *_pairwise_duals(machine, labels))
+        return self
+
+    def class_scores(self, X: Blocks) -> np.ndarray:
+        """Each class's smallest margin against another, (clips, classes).
+
+        A class that wins all its pairs is the only one above zero. Where none does, the winner
+        of libsvm's vote is lifted just above the rest, so the highest score is always its choice.
+        """
+        margins = self._margins(X)
+        scores = np.full((len(margins), len(self.classes_)), np.inf)
+        votes = np.zeros(scores.shape, int)
+        for margin, (first, second) in zip(margins.T, _pairs(len(self.classes_)), strict=True):
+            scores[:, first] = np.minimum(scores[:, first], margin)
+            scores[:, second] = np.minimum(scores[:, second], -margin)
+            votes[:, first] += margin > 0
+            votes[:, second] += margin <= 0
+        winners = votes.argmax(axis=1)
+        overruled = np.flatnonzero(winners != scores.argmax(axis=1))
+        best = scores[overruled].max(axis=1)
+        scores[overruled, winners[overruled]] = best + _LEAD * np.maximum(np.abs(best), _LEAD)
+        return scores
+
+    def predict(self, X: Blocks) -> np.ndarray:
+        return self.classes_[self.class_scores(X).argmax(axis=1)]
+
+    def _class_weights(self, labels: np.ndarray) -> dict[int, float]:
+        if self.class_weight not in ("balanced", "none"):
+            raise ParalingError(
+                f"`class_weight` is {self.class_weight!r}. Allowed: balanced, none."
+            )
+        counts = np.bincount(labels)
+        balanced = self.class_weight == "balanced"
+        return dict(enumerate(counts.mean() / counts if balanced else np.ones(len(counts))))
+
+    def _fit_pairs_with_liblinear(
+        self, rows: np.ndarray, labels: np.ndarray, weights: dict[int, float]
+    ) -> None:
+        from sklearn.svm import LinearSVC
+
+        options = self._liblinear_options(rows)
+        machines = []
+        for first, second in _pairs(len(self.classes_)):
+            clips = (labels == first) | (labels == second)
+            costs = {1: weights[first], 0: weights[second]}
+            machine = LinearSVC(loss="hinge", class_weight=costs, **options)
+            machines.append(machine.fit(rows[clips], (labels[clips] == first).astype(int)))
+        self._keep_weights(
+            np.concatenate([machine.coef_ for machine in machines]),
+            np.concatenate([machine.intercept_ for machine in machines]),
+        )
+
+
+def _pairs(classes: int) -> list[tuple[int, int]]:
+    """In libsvm's order. A positive margin favours the first of a pair."""
+    return list(combinations(range(classes), 2))
+
+
+def _pairwise_duals(machine: Any, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Unpack libsvm's coefficients into (pairs, support vectors), and give the intercepts."""
+    pairs, owners = _pairs(len(machine.classes_)), labels[machine.support_]
+    duals = np.zeros((len(pairs), len(owners)))
+    for row, (first, second) in zip(duals, pairs, strict=True):
+        row[owners == first] = machine.dual_coef_[second - 1, owners == first]
+        row[owners == second] = machine.dual_coef_[first, owners == second]
+    sign = -1 if len(pairs) == 1 else 1  # scikit-learn turns a two-class machine round
+    return sign * duals, sign * machine.intercept_
