@@ -8,8 +8,9 @@ import numpy as np
 from paraling.compiled import kernel
 from paraling.pruning.point_tree import LEAF_SIZE, PointTree, leaf_distances
 
-MAX_PASSES = 300
-TOLERANCE = 3e-4  # the least relative fall in inertia that is worth another pass
+MAX_ROUNDS = 50
+LOCAL_PASSES = 7
+TOLERANCE = 3e-3  # the least relative fall in inertia that is worth another round
 # Any step below twice the way to the mean lowers the inertia, and long steps need fewer passes.
 STEP = 1.8
 ROUNDING = 2.0**-21  # bounds the relative error, per axis, of two float32 squared distances
@@ -23,19 +24,28 @@ def nearest_centres(tree: PointTree, centres: np.ndarray) -> np.ndarray:
 
 
 def refine_centres(tree: PointTree, centres: np.ndarray) -> np.ndarray:
-    """Move the centres to a local minimum of the inertia. One without points stays in place."""
+    """Move the centres to a local minimum of the inertia. One without points stays in place.
+
+    A round is one exact pass and several local ones, in which a point chooses only among the
+    clusters that are present in its leaf. Those move the borders at a fraction of the cost.
+    """
     centres = centres.copy()
     members = np.full((len(tree.leaves), LEAF_SIZE), -1, np.int32)
     sums, counts = np.zeros(centres.shape), np.zeros((len(centres), 1))
     squared_norms = np.square(tree.leaves, dtype=np.float64).sum(axis=1).ravel()[: tree.size].sum()
+    present, rows = np.empty(LEAF_SIZE + 1, np.uint32), np.empty((2, LEAF_SIZE), np.float32)
     inertia = np.inf
-    for _ in range(MAX_PASSES):
-        _move_members(tree, _nearest_by_slot(tree, centres), members, sums, counts)
-        means = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
+    for _ in range(MAX_ROUNDS):
+        nearest = _nearest_by_slot(tree, centres)
+        for done in range(1 + LOCAL_PASSES):
+            if done:
+                _reassign(tree.leaves, centres, np.full(len(centres), -1), present, nearest, *rows)
+            _move_members(tree, nearest, members, sums, counts)
+            means = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
+            centres += STEP * (means - centres)
         previous, inertia = inertia, squared_norms - np.sum(sums * means)
         if previous - inertia <= TOLERANCE * abs(inertia):
             break
-        centres += STEP * (means - centres)
     return means.astype(np.float32)
 
 
@@ -63,17 +73,49 @@ def _assign(
         depth = tree.depth[node]
         inherited, left = candidates[depth, : counts[depth]], candidates[depth + 1]
         counts[depth + 1] = _filter(tree.low, tree.high, node, centres, inherited, left)
-        if tree.span[node] > 1:
-            continue
-        leaf = tree.first[node]
+        if tree.span[node] == 1:
+            shortlist = left[: counts[depth + 1]]
+            _assign_leaf(tree.leaves, tree.first[node], centres, shortlist, nearest, squared, least)
+
+
+@kernel()
+def _reassign(
+    leaves: np.ndarray,
+    centres: np.ndarray,
+    last_leaf: np.ndarray,
+    present: np.ndarray,
+    nearest: np.ndarray,
+    squared: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    """Give each point the nearest of the centres that have a point in its leaf."""
+    for leaf in range(len(leaves)):
+        count = 0
         for slot in range(len(least)):
-            least[slot] = np.inf
-        for position in range(counts[depth + 1]):
-            centre = np.int32(left[position])
-            leaf_distances(tree.leaves, leaf, centres, np.int64(centre), squared)
-            for slot in range(len(least)):
-                nearest[leaf, slot] = centre if squared[slot] < least[slot] else nearest[leaf, slot]
-                least[slot] = min(least[slot], squared[slot])
+            centre = present[count] = np.uint32(nearest[leaf, slot])
+            count += last_leaf[centre] != leaf
+            last_leaf[centre] = leaf
+        _assign_leaf(leaves, leaf, centres, present[:count], nearest, squared, least)
+
+
+@kernel()
+def _assign_leaf(
+    leaves: np.ndarray,
+    leaf: int,
+    centres: np.ndarray,
+    shortlist: np.ndarray,
+    nearest: np.ndarray,
+    squared: np.ndarray,
+    least: np.ndarray,
+) -> None:
+    for slot in range(len(least)):
+        least[slot] = np.inf
+    for listed in shortlist:
+        centre = np.int32(listed)
+        leaf_distances(leaves, leaf, centres, np.int64(centre), squared)
+        for slot in range(len(least)):
+            nearest[leaf, slot] = centre if squared[slot] < least[slot] else nearest[leaf, slot]
+            least[slot] = min(least[slot], squared[slot])
 
 
 @kernel()
