@@ -1,0 +1,1 @@
+"""openSMILE's functionals of a frame matrix, compiled."""

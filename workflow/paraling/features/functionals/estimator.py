@@ -1,0 +1,146 @@
+"""One vector of functionals for each clip, from the frames that its mask keeps."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+
+from paraling.errors import ParalingError
+from paraling.features.frames import Frames, FramesLike
+from paraling.features.functionals.contours import Contours, non_zero_columns, whole_columns
+from paraling.features.functionals.distribution import means, moments, order_statistics
+from paraling.features.functionals.layout import RECORD, Layout, general_layout, set_layout
+from paraling.features.functionals.peaks import peaks
+from paraling.features.functionals.prediction import linear_prediction
+from paraling.features.functionals.regression import regression
+from paraling.features.functionals.timing import level_segments, times, voiced_segments
+from paraling.features.smile_config import level_names, lld_levels
+
+# A long clip is taken a few columns at a time, so that its working copies stay small.
+_VALUES_AT_ONCE, _COLUMN_STEP = 1 << 20, 16
+
+
+class Functionals(BaseEstimator):
+    """openSMILE's functionals of LLD matrices, with its values and in its order.
+
+    With `feature_set=None`, one general group of 40 is taken of every column of any matrix.
+    Kept frames are simply joined. A clip whose mask keeps nothing is taken whole.
+    """
+
+    def __init__(self, *, feature_set: str | None = "IS12") -> None:
+        self.feature_set = feature_set
+
+    def fit(self, X: FramesLike, y: Any = None, masks: FramesLike | None = None) -> Self:
+        return self
+
+    def fit_transform(
+        self, X: FramesLike, y: Any = None, masks: FramesLike | None = None
+    ) -> np.ndarray:
+        return self.transform(X, masks)
+
+    def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
+        """A float32 (clips, features) array. A mask has a bool for each frame: true keeps it."""
+        frames = Frames.of(X)
+        if masks is not None and len(masks) != len(frames):
+            raise ParalingError(f"there are {len(masks)} masks for {len(frames)} clips")
+        layout = self._layout(len(frames.names or ()))
+        vectors = np.empty((len(frames), len(layout.order)), np.float32)
+        for clip, values in enumerate(frames):
+            matrix = _read_only_matrix(values, clip)
+            if clip == 0 and self.feature_set is None:
+                layout = self._layout(matrix.shape[1])
+                vectors = np.empty((len(frames), len(layout.order)), np.float32)
+            if matrix.shape[1] != layout.width:
+                raise ParalingError(
+                    f"clip {clip} has {matrix.shape[1]} columns, but "
+                    f"{self.feature_set or 'the first clip'} has {layout.width}"
+                )
+            kept = _kept_frames(None if masks is None else masks[clip], len(matrix), clip)
+            vectors[clip] = _functionals(matrix, kept, layout, float(frames.hop))
+            if not np.isfinite(vectors[clip]).all():
+                raise ParalingError(
+                    f"clip {clip} has functionals that are not finite; "
+                    "its frames must hold no NaN, no infinity and nothing beyond about 1e15"
+                )
+        return vectors
+
+    def get_feature_names_out(self, input_features: Sequence[str] | None = None) -> np.ndarray:
+        """Names like `F0final_sma_range`. The general group needs the columns' names."""
+        if input_features is None:
+            if self.feature_set is None:
+                raise ParalingError("without a feature set, give the names of the frames' columns")
+            input_features = level_names(self.feature_set, lld_levels(self.feature_set), 16000)
+        layout = self._layout(len(input_features))
+        if len(input_features) != layout.width:
+            raise ParalingError(
+                f"{self.feature_set} has {layout.width} columns, not {len(input_features)}"
+            )
+        return np.array(layout.names(input_features), object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        return tags
+
+    def _layout(self, width: int) -> Layout:
+        return general_layout(width) if self.feature_set is None else set_layout(self.feature_set)
+
+
+def _read_only_matrix(values: np.ndarray, clip: int) -> np.ndarray:
+    """The one kind of array that the kernels are compiled for."""
+    if values.ndim != 2 or values.size == 0:
+        raise ParalingError(
+            f"clip {clip} has shape {values.shape}; "
+            "functionals need a (frames, columns) matrix with at least one of each"
+        )
+    matrix = np.ascontiguousarray(values, np.float32).view()
+    matrix.flags.writeable = False
+    return matrix
+
+
+def _kept_frames(mask: np.ndarray | None, length: int, clip: int) -> np.ndarray:
+    if mask is None:
+        return np.arange(length)
+    mask = np.asarray(mask)
+    if mask.dtype != bool or mask.shape != (length,):
+        raise ParalingError(
+            f"the mask of clip {clip} is {mask.dtype} of shape {mask.shape}; "
+            f"it needs a bool for each of the {length} frames"
+        )
+    kept = np.flatnonzero(mask)
+    return kept if len(kept) else np.arange(length)
+
+
+def _functionals(matrix: np.ndarray, kept: np.ndarray, layout: Layout, hop: float) -> np.ndarray:
+    values = np.zeros(layout.contour_count * len(RECORD), np.float32)
+    records = values.view(RECORD)
+    step = max(1, _VALUES_AT_ONCE // len(kept) // _COLUMN_STEP) * _COLUMN_STEP
+    for first in range(0, layout.width, step):
+        part = slice(first, min(first + step, layout.width))
+        contours = whole_columns(matrix, kept, part.start, part.stop)
+        needs, out = layout.needs[part], records[part]
+        _fill_common(contours, needs, layout.limited, hop, out)
+        level_segments(contours.by_time, needs, hop, out)
+        voiced_segments(contours.by_contour, needs, hop, out)
+        peaks(contours.by_contour, needs, layout.limited, hop, out)
+    if len(layout.non_zero_columns):
+        part = slice(layout.width, None)
+        contours = non_zero_columns(matrix, kept, layout.non_zero_columns)
+        # openSMILE gives the slopes of these contours per frame, and not per second.
+        _fill_common(contours, layout.needs[part], layout.limited, 1.0, records[part])
+    return values[layout.order]
+
+
+def _fill_common(
+    contours: Contours, needs: np.ndarray, limited: bool, time_step: float, records: np.ndarray
+) -> None:
+    """The first two kernels also give the extremes and the mean, which later ones read."""
+    values, lengths = contours.by_contour, contours.lengths
+    order_statistics(contours.ascending, lengths, records)
+    moments(values, lengths, records)
+    means(values, lengths, needs, records)
+    times(values, lengths, records)
+    regression(values, lengths, needs, limited, time_step, records)
+    linear_prediction(contours.by_time, lengths, records)
