@@ -1,0 +1,115 @@
+"""From cells to labels, splits and names, where several spellings mean one thing."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from paraling.corpus.numbers import NumberColumn
+from paraling.corpus.study import Label
+from paraling.corpus.table import some
+from paraling.errors import ParalingError
+
+UNLABELLED = ("", "?")
+_LOOKS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "-"}
+_SPLITS = {
+    "train": ("train", "training"),
+    "devel": ("devel", "dev", "develop", "development", "val", "valid", "validation"),
+    "test": ("test", "testing", "eval", "evaluation"),
+}
+_SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spelling in spellings}
+
+
+def name_key(name: str) -> str:
+    """What spellings of one name share. `1.0` is `1`, as pandas writes it, but `03` is not `3`."""
+    key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0$", r"\1", key)
+
+
+def split_of(cell: str) -> str | None:
+    return _SPLIT_OF.get(cell.lower())
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """Each spelling's most frequent equal. Ties go to lower case, whatever the order."""
+    counts = Counter(names)
+    equals = defaultdict(list)
+    for name in counts:
+        equals[name_key(name)].append(name)
+    usual = {}
+    for spellings in equals.values():
+        best = max(spellings, key=lambda name: (counts[name], -len(name), name))
+        usual |= dict.fromkeys(spellings, best)
+    return usual
+
+
+def merge_notes(subject: str, usual: Mapping[str, str]) -> list[str]:
+    merged = [f"`{name}` as `{best}`" for name, best in sorted(usual.items()) if name != best]
+    return [f"{subject}: Read {some(merged, 10)}."] if merged else []
+
+
+@dataclass
+class LabelColumn:
+    """One task's labels, by the cells' positions."""
+
+    labels: dict[int, Label] = field(default_factory=dict)
+    dropped: set[int] = field(default_factory=set)
+    faults: dict[int, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def read_labels(
+    cells: Sequence[str],
+    *,
+    task: str,
+    regression: bool = False,
+    mapping: Mapping[str, str],
+    drop: Sequence[str] = (),
+    threshold: float | None = None,
+    decimal_comma: bool = False,
+) -> LabelColumn:
+    """Map, drop, then read as numbers if need be. `drop` takes names from before or after `map`."""
+    loose_mapping = {name_key(old): new for old, new in mapping.items()}
+    mapped = {
+        cell: mapping.get(cell, loose_mapping.get(name_key(cell), cell)) for cell in set(cells)
+    }
+    drop_keys = set(map(name_key, drop))
+    dropped = {old for old, new in mapped.items() if {name_key(old), name_key(new)} & drop_keys}
+    column = LabelColumn(dropped={i for i, cell in enumerate(cells) if cell in dropped})
+    names = {
+        i: mapped[cell]
+        for i, cell in enumerate(cells)
+        if cell not in dropped and mapped[cell] not in UNLABELLED
+    }
+
+    subject = f"task {task}"
+    if empty := len(cells) - len(names) - len(column.dropped):
+        column.notes.append(f"{subject}: {empty:,} of {len(cells):,} clips have no label.")
+    if column.dropped:
+        column.notes.append(f"{subject}: `drop` leaves out {len(column.dropped):,} of the clips.")
+    present = {name_key(name) for pair in mapped.items() for name in pair}
+    if unused := [f"`{name}`" for name in (*mapping, *drop) if name_key(name) not in present]:
+        column.notes.append(f"{subject}: `map` or `drop` names {some(unused)}, which no clip has.")
+
+    if regression or threshold is not None:
+        numbers = NumberColumn(names.values(), decimal_comma=decimal_comma)
+        for i, name in names.items():
+            try:
+                value = numbers.number(name)
+            except ParalingError as error:
+                column.faults[i] = f"{error} Task {task} needs one, an empty cell, or `drop`."
+            else:
+                binary = threshold is not None and ("high" if value > threshold else "low")
+                column.labels[i] = binary or value
+        return column
+
+    usual = usual_spellings(names.values())
+    column.labels = {i: usual[name] for i, name in names.items()}
+    column.notes += merge_notes(subject, usual)
+    column.notes += [
+        f"{subject}: `{name}` is read as a class. If it means no label, add `drop: ['{name}']`."
+        for name in sorted(set(usual.values()))
+        if name_key(name) in _LOOKS_MISSING
+    ]
+    return column

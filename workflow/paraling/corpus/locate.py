@@ -1,0 +1,73 @@
+"""Finds the audio that a table names, as Windows and macOS would, and without its extension."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from pathlib import Path
+
+from paraling.corpus.audio import AUDIO_SUFFIXES
+from paraling.corpus.table import some
+from paraling.errors import ParalingError
+
+
+class Locator:
+    """Lists each folder once, so a file costs no system call."""
+
+    def __init__(self) -> None:
+        self._folders: dict[tuple[str, str], str] = {}
+        self._listings: dict[str, dict[str, list[str]]] = {}
+
+    def find(self, file: str, start_at: str) -> str:
+        """The absolute path of `file`, which has forward slashes."""
+        head, slash, name = file.rpartition("/")
+        if (start_at, head + slash) not in self._folders:
+            self._folders[start_at, head + slash] = self._folder(head + slash, start_at)
+        folder = self._folders[start_at, head + slash]
+        names = self._matches(folder, name)
+        if len(names) == 1:
+            return f"{folder.rstrip('/')}/{names[0]}"
+        if names:
+            raise ParalingError(f"`{file}` could be {some(names)}. Write the name in full.")
+        if re.match(r"[A-Za-z]:/", file):
+            raise ParalingError(f"`{file}` is on a Windows drive. Write it relative to the table.")
+        raise ParalingError(f"There is no file `{name}` in {folder}.")
+
+    def _folder(self, head: str, start_at: str) -> str:
+        folder = Path(start_at)
+        for part in Path(os.path.expanduser(head.replace("\0", ""))).parts:  # noqa: PTH111
+            names = self._matches(str(folder), part)
+            folder /= names[0] if len(names) == 1 else part
+        return os.path.realpath(folder)
+
+    def _matches(self, folder: str, name: str) -> list[str]:
+        if folder not in self._listings:
+            self._listings[folder] = _listing(folder)
+        names = self._listings[folder].get(_loose(name), [])
+        audio = [each for each in names if audio_stem(each)]
+        if name in names and (audio_stem(name) or not audio or Path(folder, name).is_file()):
+            return [name]
+        return audio or names
+
+
+def _listing(folder: str) -> dict[str, list[str]]:
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208
+    except OSError:
+        return {}
+    listing = defaultdict(list)
+    for name in names:
+        listing[_loose(name)].append(name)
+        if stem := audio_stem(name):
+            listing[_loose(stem)].append(name)
+    return listing
+
+
+def audio_stem(name: str) -> str:
+    """The name without its audio extension, or nothing if it has none."""
+    stem, dot, suffix = name.rpartition(".")
+    return stem if (dot + suffix).lower() in AUDIO_SUFFIXES else ""
+
+
+def _loose(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,88 @@
+"""Turns each protocol's test sets into whole folds, and says why folds cannot be run."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, hold_out_devel
+from paraling.corpus.study import Fold, Label
+from paraling.corpus.table import some
+from paraling.errors import ParalingError
+
+MAX_FOLDS = 1_000
+MAX_FOLDS_TIMES_CLIPS = 10_000_000
+MAX_CLASSES = 200
+
+
+def cross_validation(
+    tests: Mapping[str, Sequence[int]],
+    speakers: Mapping[int, str],
+    labels: Mapping[int, Label],
+    seed: int,
+) -> list[Fold]:
+    """Each fold learns from the labelled clips outside its test set."""
+    if len(tests) < 2:
+        raise ParalingError("All labelled clips are in one fold, so none is left to train on.")
+    if len(tests) > MAX_FOLDS or len(tests) * len(labels) > MAX_FOLDS_TIMES_CLIPS:
+        raise ParalingError(
+            f"{len(tests):,} folds of {len(labels):,} clips are past the limit of {MAX_FOLDS:,} "
+            f"folds and {MAX_FOLDS_TIMES_CLIPS:,} folds times clips. Use `protocol: {{folds: 10}}`."
+        )
+    return [
+        fold_of(name, sorted(labels.keys() - set(test)), [], test, speakers, labels, seed)
+        for name, test in tests.items()
+    ]
+
+
+def fold_of(
+    name: str,
+    train: Sequence[int],
+    devel: Sequence[int],
+    test: Sequence[int],
+    speakers: Mapping[int, str],
+    labels: Mapping[int, Label],
+    seed: int,
+) -> Fold:
+    """A fold whose devel, if empty, is chosen among the training speakers."""
+    voices = {position: speakers[position] for position in train}
+    needed = FEWEST_TRAIN_SPEAKERS + (not devel)
+    if (count := len(set(voices.values()))) < needed:
+        raise ParalingError(
+            f"Too few speakers: fold `{name}` has {count} to learn from, and needs {needed}"
+            f"{'' if devel else ', since one is held out as devel'}."
+        )
+    if not devel:
+        train, devel = hold_out_devel(voices, {i: labels[i] for i in train}, seed)
+    return Fold(name, sorted(train), sorted(devel), sorted(test))
+
+
+def check_labels(labels: Mapping[int, Label]) -> None:
+    """Refuse labels from which no fold could learn."""
+    distinct = set(labels.values())
+    if not distinct:
+        raise ParalingError("No clip has a label.")
+    if len(distinct) == 1:
+        raise ParalingError(f"Every label is `{distinct.pop()}`, so there is nothing to learn.")
+    if len(distinct) > MAX_CLASSES and isinstance(distinct.pop(), str):
+        raise ParalingError(
+            f"There are more than the limit of {MAX_CLASSES} classes. "
+            "If the labels are numbers, give the task `kind: regression` or a `threshold`."
+        )
+
+
+def missing_classes(folds: Sequence[Fold], labels: Mapping[int, Label]) -> list[str]:
+    """A sentence for each class that some fold would never see in training."""
+    classes = set(labels.values())
+    lacking = defaultdict(list)
+    for fold in folds:
+        for label in classes - {labels[position] for position in fold.train}:
+            lacking[str(label)].append(f"`{fold.name}`")
+    if len(lacking) > 2 and all(label.lstrip("-")[:1].isdigit() for label in map(str, classes)):
+        return [
+            f"The classes {some(sorted(lacking))} are missing from a training set. "
+            "If the labels are numbers, give the task `kind: regression` or a `threshold`."
+        ]
+    return [
+        f"The class `{label}` is missing from the training set of fold {some(names)}. "
+        "Check its spelling, add clips of it from other speakers, or `map` or `drop` it."
+        for label, names in sorted(lacking.items())
+    ]

@@ -1,0 +1,67 @@
+"""From a table's rows to the stretches of audio that they name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from paraling.corpus.locate import Locator
+from paraling.corpus.manifest import read_manifest
+from paraling.corpus.numbers import NumberColumn
+from paraling.corpus.table import Row, Table, TableOptions
+from paraling.errors import ParalingError
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    file: str  # as the table has it, with forward slashes
+    path: str  # absolute
+    start: float | None  # None and None for a whole file; an `end` of None is the file's end
+    end: float | None
+    speaker: str | None
+
+
+def read_recordings(manifest: Path, *, encoding: str | None = None) -> list[Recording]:
+    """The clips of a manifest that need have no labels or speakers. The audio is not opened."""
+    table = read_manifest(manifest, TableOptions(encoding=encoding))
+    found = locate_recordings(table)
+    if faults := [f"{row.place}: {row.fault}" for row in table.rows if row.fault]:
+        raise ParalingError("\n".join(faults))
+    if not found:
+        raise ParalingError(f"{manifest}: The table lists no clips.")
+    return [recording for _, recording in found]
+
+
+def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:
+    """The rows whose audio exists and whose times can be read. The others get their `fault`."""
+    locator = Locator()
+    times = NumberColumn(
+        (row.cells.get(key, "") for row in table.rows for key in ("start", "end")),
+        decimal_comma=table.decimal_comma,
+    )
+    found = []
+    for row in table.rows:
+        if row.fault:
+            continue
+        file = row.cells.get("file", "").replace("\\", "/")
+        try:
+            if not file:
+                raise ParalingError("The `file` cell is empty.")
+            path = locator.find(file, row.folder)
+            start, end = _stretch(row, times)
+        except ParalingError as error:
+            row.fault = str(error)
+        else:
+            found.append((row, Recording(file, path, start, end, row.cells.get("speaker") or None)))
+    return found
+
+
+def _stretch(row: Row, times: NumberColumn) -> tuple[float | None, float | None]:
+    try:
+        start = times.seconds(row.cells.get("start", "")) or 0.0
+        end = times.seconds(row.cells.get("end", ""))
+    except ParalingError as error:
+        raise ParalingError(f"{error} `start` and `end` take seconds or h:mm:ss.") from None
+    if start < 0:
+        raise ParalingError(f"The start, {start:g} s, is negative.")
+    if end is not None and end <= start:
+        raise ParalingError(f"The end, {end:g} s, is not after the start, {start:g} s.")
+    return (None, None) if start == 0 and end is None else (start, end)
