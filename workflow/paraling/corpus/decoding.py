@@ -2,9 +2,11 @@
 
 import os
 import re
+import shutil
 import stat
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
@@ -21,6 +23,7 @@ BLOCK = 1 << 16  # samples per channel
 _HIGHEST_SAMPLE = 4.0
 _PLAIN_SAMPLES = re.compile(r"PCM_.*|FLOAT|DOUBLE|ULAW|ALAW")  # FLAC's subtypes too
 _UNKNOWN_LENGTH = 2**63 - 1
+_ID3_HEADER_BYTES = 10  # the last four give the size of the tag, seven bits each
 _DAMAGE = re.compile(r"No 'data' chunk|malformed|unexpected end|short read", re.IGNORECASE)
 
 # libsndfile shortens a cut-off file to what is left, and says so only in its log.
@@ -63,7 +66,10 @@ def open_recording(path: str | Path) -> Iterator[Recording]:
     """Raises AudioError, here or while reading, for a file that is unreadable or not whole."""
     with ExitStack() as stack:
         try:
-            recording = _from_libsndfile(stack.enter_context(_open_sound(path)), path)
+            sound = stack.enter_context(_open_sound(path))
+            if sound.format == "MP3":
+                sound = stack.enter_context(_Sound(_mp3_pipe(path)))
+            recording = _from_libsndfile(sound, path)
         except soundfile.LibsndfileError as error:
             refusal = error.error_string.rstrip(".")
             if _DAMAGE.search(refusal):
@@ -96,6 +102,25 @@ def _open_sound(path: str | Path) -> _Sound:
         raise MachineError(f"the file cannot be opened: {error.strerror}") from error
     # Given a name, libsndfile would take any bytes in a .au or .snd file for samples.
     return _Sound(descriptor)
+
+
+def _mp3_pipe(path: str | Path) -> int:
+    """A descriptor that yields the file from its first frame.
+
+    For an MP3 file that does not state its length, libsndfile guesses one from the file's size
+    and stops there, which can lose most of the audio. From a pipe it reads to the end.
+    """
+    reader, writer = os.pipe()
+
+    def feed() -> None:
+        with suppress(OSError), os.fdopen(writer, "wb") as pipe, Path(path).open("rb") as file:
+            while (tag := file.read(_ID3_HEADER_BYTES)).startswith(b"ID3"):
+                file.seek(reduce(lambda size, byte: size << 7 | byte, tag[-4:]), os.SEEK_CUR)
+            pipe.write(tag)
+            shutil.copyfileobj(file, pipe)
+
+    threading.Thread(target=feed, daemon=True).start()
+    return reader
 
 
 def _from_libsndfile(sound: _Sound, path: str | Path) -> Recording:

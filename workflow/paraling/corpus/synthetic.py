@@ -17,10 +17,11 @@ from paraling.files import written_atomically
 
 SAMPLE_RATE = 16000
 TASKS = {"arousal": ("calm", "excited"), "quality": ("breathy", "nasal", "sharp")}
-_VOICE_PITCH_HZ = {"deep": 120.0, "light": 175.0}
+_VOICE_PITCH_HZ = {"deep": 130.0, "light": 165.0}
 
 _CUE_SHARE = (0.60, 0.65)
-_CUE_STRENGTH = (0.4, 1.0)
+_CLEAR_CUE, _FAINT_CUE = (0.6, 1.0), (0.0, 0.1)  # strengths
+_FAINT_SHARE = 0.12
 _NOISE_SHARE = 0.3  # of the syllables without a cue
 _SYLLABLE_SECONDS = 0.16
 _FFT_SIZE = 4096  # longer than any syllable
@@ -73,15 +74,19 @@ def write_demo(
 
 
 def _cued(voice: _Voice, arousal: str, quality: str, rng: np.random.Generator) -> _Voice:
-    """Each cue has a strength of its own, so that some clips are hard."""
-    excitement = rng.uniform(*_CUE_STRENGTH) * (1 if arousal == "excited" else -1)
-    voice = replace(voice, pitch=voice.pitch * 1.3**excitement, level=voice.level * 1.6**excitement)
-    strength = rng.uniform(*_CUE_STRENGTH)
+    excitement = _strength(rng) * (1 if arousal == "excited" else -1)
+    voice = replace(voice, pitch=voice.pitch * 1.3**excitement, level=voice.level * 2**excitement)
+    strength = _strength(rng)
     if quality == "breathy":
         return replace(voice, breath=voice.breath + 0.5 * strength)
     if quality == "nasal":
         return replace(voice, nasality=12 * strength)
     return replace(voice, edge=14 * strength)
+
+
+def _strength(rng: np.random.Generator) -> float:
+    """A few cues are faint, so that no system gets every clip right."""
+    return rng.uniform(*(_FAINT_CUE if rng.random() < _FAINT_SHARE else _CLEAR_CUE))
 
 
 def _clip(
