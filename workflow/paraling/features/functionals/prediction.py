@@ -29,10 +29,11 @@ def _autocorrelations(by_time: np.ndarray) -> np.ndarray:
     frames, count = by_time.shape
     r = np.zeros((_ORDER + 1, count), np.float32)
     for t in range(frames):
+        now = by_time[t]
         for lag in range(min(t, _ORDER) + 1):
-            earlier = np.uint64(t - lag)
+            total, earlier = r[lag], by_time[t - lag]
             for contour in range(count):
-                r[lag, contour] += by_time[t, contour] * by_time[earlier, contour]
+                total[contour] += now[contour] * earlier[contour]
     return r
 
 

@@ -15,9 +15,9 @@ def soft_limit(value: float, limit: float, excess: float) -> float:
     if size <= bound:
         return value
     # tanh by way of a float32 logistic, as in openSMILE: its rounding shows on tiny contours.
-    reach = np.float32((math.sqrt(size - bound + 1.0) - 1) / (room * 0.5))
-    logistic = np.float32(1 / (1.0 + math.exp(np.float32(-2) * reach)))
-    return math.copysign(bound + room * np.float32(2 * logistic - 1), value)
+    reach = np.float32(math.copysign((math.sqrt(size - bound + 1.0) - 1) / (room * 0.5), value))
+    logistic = np.float32(1 / (1 + math.exp(-2.0 * reach)))
+    return math.copysign(bound, value) + room * (2.0 * logistic - 1)
 
 
 @kernel()
