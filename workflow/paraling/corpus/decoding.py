@@ -16,6 +16,7 @@ import soundfile
 
 from paraling.corpus.audio_limits import LONGEST_FILE_SECONDS, AudioError, MachineError
 from paraling.corpus.ffmpeg import piped_from_ffmpeg
+from paraling.corpus.truncation import is_cut_off
 
 BLOCK = 1 << 16  # samples per channel
 
@@ -25,13 +26,6 @@ _PLAIN_SAMPLES = re.compile(r"PCM_.*|FLOAT|DOUBLE|ULAW|ALAW")  # FLAC's subtypes
 _UNKNOWN_LENGTH = 2**63 - 1
 _ID3_HEADER_BYTES = 10  # the last four give the size of the tag, seven bits each
 _DAMAGE = re.compile(r"No 'data' chunk|malformed|unexpected end|short read", re.IGNORECASE)
-
-# libsndfile shortens a cut-off file to what is left, and says so only in its log.
-_LOGGED_SHORTFALL = re.compile(
-    r"^ *(?:RIF[FX]|riff|Riff size|FORM|data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", re.M
-)
-_HEADER_SLACK_BYTES = 64  # some writers count the header in with the samples
-_STREAMED_SIZE = range(0x7F000000, 0x80000100)  # with 2**32 - 1, what writers to a pipe put
 
 
 @dataclass(frozen=True)
@@ -65,21 +59,29 @@ def mix_down(block: np.ndarray) -> np.ndarray:
 def open_recording(path: str | Path) -> Iterator[Recording]:
     """Raises AudioError, here or while reading, for a file that is unreadable or not whole."""
     with ExitStack() as stack:
-        try:
-            sound = stack.enter_context(_open_sound(path))
-            if sound.format == "MP3":
-                sound = stack.enter_context(_Sound(_mp3_pipe(path)))
-            recording = _from_libsndfile(sound, path)
-        except soundfile.LibsndfileError as error:
-            refusal = error.error_string.rstrip(".")
-            if _DAMAGE.search(refusal):
-                raise AudioError(f"cut off or damaged in its header ({refusal})") from error
-            pipe = stack.enter_context(piped_from_ffmpeg(path, refusal))
-            recording = Recording(
-                pipe.sample_rate, pipe.channels, pipe.header_seconds, pipe.read, by_ffmpeg=True
-            )
+        recording = _open(Path(path), stack)
         _check_file_length(recording.header_seconds or 0)
         yield recording
+
+
+def _open(path: Path, stack: ExitStack) -> Recording:
+    try:
+        sound = stack.enter_context(_open_sound(path))
+        if is_cut_off(sound, path):
+            raise AudioError("cut off: the file holds less audio than its header promises")
+        if sound.format == "MP3":
+            return _from_libsndfile(stack.enter_context(_Sound(_mp3_pipe(path))))
+        if not sound.subtype.startswith("MPEG"):
+            return _from_libsndfile(sound)
+        refusal = "it misjudges the length of MP3 inside WAV"
+    except soundfile.LibsndfileError as error:
+        refusal = error.error_string.rstrip(".")
+        if _DAMAGE.search(refusal):
+            raise AudioError(f"cut off or damaged in its header ({refusal})") from error
+    pipe = stack.enter_context(piped_from_ffmpeg(path, refusal))
+    return Recording(
+        pipe.sample_rate, pipe.channels, pipe.header_seconds, pipe.read, by_ffmpeg=True
+    )
 
 
 class _Sound(soundfile.SoundFile):
@@ -88,23 +90,24 @@ class _Sound(soundfile.SoundFile):
         return False
 
 
-def _open_sound(path: str | Path) -> _Sound:
+def _open_sound(path: Path) -> _Sound:
     try:
-        status = Path(path).stat()
-        if not stat.S_ISREG(status.st_mode):
-            raise AudioError("not a file, but a folder, pipe or device")
-        if not status.st_size:
-            raise AudioError("the file is empty")
-        descriptor = os.open(path, os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # a pipe would block
     except FileNotFoundError as error:
         raise MachineError("the file does not exist") from error
     except OSError as error:
         raise MachineError(f"the file cannot be opened: {error.strerror}") from error
+    except ValueError as error:  # a name that no file can have
+        raise MachineError(f"the file cannot be opened: {error}") from error
+    status = os.fstat(descriptor)
+    if not (regular := stat.S_ISREG(status.st_mode)) or not status.st_size:
+        os.close(descriptor)
+        raise AudioError("the file is empty" if regular else "not a file, but a folder or a pipe")
     # Given a name, libsndfile would take any bytes in a .au or .snd file for samples.
     return _Sound(descriptor)
 
 
-def _mp3_pipe(path: str | Path) -> int:
+def _mp3_pipe(path: Path) -> int:
     """A descriptor that yields the file from its first frame.
 
     For an MP3 file that does not state its length, libsndfile guesses one from the file's size
@@ -113,7 +116,7 @@ def _mp3_pipe(path: str | Path) -> int:
     reader, writer = os.pipe()
 
     def feed() -> None:
-        with suppress(OSError), os.fdopen(writer, "wb") as pipe, Path(path).open("rb") as file:
+        with suppress(BrokenPipeError), os.fdopen(writer, "wb") as pipe, path.open("rb") as file:
             while (tag := file.read(_ID3_HEADER_BYTES)).startswith(b"ID3"):
                 file.seek(reduce(lambda size, byte: size << 7 | byte, tag[-4:]), os.SEEK_CUR)
             pipe.write(tag)
@@ -123,9 +126,7 @@ def _mp3_pipe(path: str | Path) -> int:
     return reader
 
 
-def _from_libsndfile(sound: _Sound, path: str | Path) -> Recording:
-    if _is_cut_off(sound, path):
-        raise AudioError("cut off: the file holds less audio than its header promises")
+def _from_libsndfile(sound: _Sound) -> Recording:
     promised = None if sound.frames == _UNKNOWN_LENGTH else sound.frames
     position = 0
 
@@ -157,21 +158,6 @@ def _from_libsndfile(sound: _Sound, path: str | Path) -> Recording:
 
 def _damaged(seconds: float, error: soundfile.LibsndfileError) -> AudioError:
     return AudioError(f"cut off or damaged after {seconds:g} s ({error.error_string.rstrip('.')})")
-
-
-def _is_cut_off(sound: _Sound, path: str | Path) -> bool:
-    log = sound.extra_info
-    if sound.format == "OGG":  # live recorders also omit the last mark, but end on a whole page
-        return "lacks an end-of-stream" in log and "Junk after the last page" in log
-    if sound.format == "NIST":
-        with Path(path).open("rb") as file:
-            count = re.search(rb"sample_count -i (\d+)", file.read(1024))
-        return count is not None and int(count[1]) > sound.frames
-    return any(
-        int(promised) - int(held) > _HEADER_SLACK_BYTES
-        for promised, held in _LOGGED_SHORTFALL.findall(log)
-        if int(promised) not in _STREAMED_SIZE and int(promised) != 2**32 - 1
-    )
 
 
 def _check_file_length(seconds: float) -> None:

@@ -59,14 +59,14 @@ class FfmpegPipe:
 
 
 @contextmanager
-def piped_from_ffmpeg(path: str | Path, refusal: str) -> Iterator[FfmpegPipe]:
+def piped_from_ffmpeg(path: Path, refusal: str) -> Iterator[FfmpegPipe]:
     """Decode the first audio stream. `refusal` is why libsndfile would not."""
     if not (program := shutil.which("ffmpeg")):
         raise MachineError(
             f"libsndfile cannot read it ({refusal}), and ffmpeg, which reads M4A and other "
             "formats, is not installed; install ffmpeg or convert the file to WAV or FLAC"
         )
-    url = f"file:{Path(path).absolute()}"
+    url = f"file:{path.absolute()}"
     command = [
         *(program, "-nostdin", "-hide_banner", "-nostats", "-loglevel", "level+info", "-xerror"),
         *("-protocol_whitelist", "file", "-format_whitelist", _CONTAINERS, "-threads", "1"),

@@ -16,7 +16,7 @@ from paraling.files import written_atomically
 _MEASURING_MODULES = (
     *("paraling.corpus.audio_facts", "paraling.corpus.audio_limits", "paraling.corpus.decoding"),
     *("paraling.corpus.ffmpeg", "paraling.corpus.measurement", "paraling.corpus.probe"),
-    *("paraling.corpus.probe_cache", "soundfile"),
+    *("paraling.corpus.probe_cache", "paraling.corpus.truncation", "soundfile"),
 )
 
 
