@@ -58,11 +58,6 @@ def class_codes(frames: Frames, y: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     return classes, codes
 
 
-def check_aligned(frames: Frames, other: Frames, name: str) -> None:
-    if not np.array_equal(frames.lengths, other.lengths):
-        raise ParalingError(f"{name} must have the same clips as X, with as many frames in each.")
-
-
 def check_number(name: str, value: object, *, most: float, meaning: str) -> None:
     if not isinstance(value, Real) or not 0 <= float(value) <= most:
         raise ParalingError(f"{name} is {value!r}; it must be {meaning}, from 0 to {most:g}.")

@@ -8,15 +8,16 @@ import scipy.linalg
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from paraling.compiled import kernel
 from paraling.features.frames import Frames, FramesLike
 from paraling.pruning.checks import class_codes, matrices
+from paraling.threads import one_blas_thread
 
 # The ridge on the standardised scatter grows with the width, as rounding and overfitting do.
 RIDGE_PER_FEATURE = 1e-4 / 128
 LEAST_RIDGE = 1e-4
+LEAST_VARIANCE = 1e-32  # float32 squares underflow below this, so the column counts as constant
 BLOCK_ROWS = 4096
 POWER_STEPS = 200
 
@@ -33,13 +34,13 @@ class FisherProjection(TransformerMixin, BaseEstimator):
     def fit(self, X: FramesLike, y: ArrayLike) -> Self:
         frames = Frames.of(X)
         classes, codes = class_codes(frames, y)
-        with threadpool_limits(1, "blas"):  # threads would change the order of the sums
+        with one_blas_thread():
             counts, means, within = _class_statistics(frames, codes, len(classes))
             priors = counts / counts.sum()
             # In a constant column, offsets from one class are exactly zero.
             offsets = means - means[0]
             variance = within.diagonal() + priors @ (offsets - priors @ offsets) ** 2
-            scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(variance), where=variance > 0)
+            scale = np.where(variance > LEAST_VARIANCE, variance, np.inf) ** -0.5
             within *= scale
             within *= scale[:, None]
             axes = _fisher_axes(within, (offsets - offsets.mean(axis=0)) * scale)

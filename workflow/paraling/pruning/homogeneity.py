@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
-from paraling.pruning.checks import check_aligned, check_number, class_codes
+from paraling.pruning.checks import check_number, class_codes
 from paraling.pruning.drop_rate import threshold_for_rate
 from paraling.pruning.masks import MaskRule
 from paraling.pruning.voicing import pitch_column
@@ -147,5 +147,6 @@ def _voiced(frames: Frames, llds: FramesLike | None) -> np.ndarray:
             "unit 'chunk' needs frames with a column named as openSMILE's F0, such as F0final_sma. "
             "Use unit 'frame' with other frames."
         )
-    check_aligned(frames, llds, "llds")
+    if not np.array_equal(frames.lengths, llds.lengths):
+        raise ParalingError("llds must have the same clips as X, with as many frames in each.")
     return np.concatenate([matrix[:, pitch] > 0 for matrix in llds])

@@ -1,39 +1,29 @@
 """Smoothing of the sharp edges where frames were cut out (section 4)."""
 
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 
 from paraling.features.frames import Frames, FramesLike
-from paraling.pruning.masks import kept_frames
+from paraling.features.kept_frames import kept_frames
+from paraling.features.stateless import Stateless
 from paraling.pruning.voicing import pitch_column, voiced_only_columns
 
 REACH = 2  # frames on each side of a cut
 
 
-class InterpolateCuts(BaseEstimator):
+class InterpolateCuts(Stateless):
     """Keep the masked frames, and turn the step at each cut into a linear ramp.
 
     Each frame within `REACH` of a cut becomes the mean of the kept frames within `REACH` of it.
     Pitch, and what is measured from it, is averaged among voiced frames only.
     """
 
-    def fit(self, X: FramesLike, y: object = None, masks: FramesLike | None = None) -> Self:
-        return self
-
     def transform(self, X: FramesLike, masks: FramesLike) -> Frames:
         keep = Frames.of(masks)
-        kept = kept_frames(Frames.of(X), keep)
+        kept = kept_frames(X, keep)
         pitch, voiced_only = pitch_column(kept.names), voiced_only_columns(kept.names)
         return replace(kept, read=lambda clip: _bridge(kept[clip], keep[clip], pitch, voiced_only))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 def _bridge(

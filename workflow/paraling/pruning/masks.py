@@ -1,13 +1,10 @@
 """From each frame's verdict to the frames that are kept (section 2.3)."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from paraling.compiled import kernel
-from paraling.errors import ParalingError
-from paraling.features.frames import Frames
-from paraling.pruning.checks import check_aligned
 
 MIN_KEPT = 10
 
@@ -38,17 +35,6 @@ class MaskRule:
         keep, kept = self.apply(homogeneous)
         emptied = kept < np.minimum(self.lengths, MIN_KEPT)
         return keep | np.repeat(emptied, self.lengths), emptied
-
-
-def kept_frames(frames: Frames, masks: Frames) -> Frames:
-    """The rows that each clip's mask keeps, cut whenever a clip is read."""
-    check_aligned(frames, masks, "masks")
-    lengths = np.empty(len(masks), np.int64)
-    for clip, mask in enumerate(masks):
-        if mask.ndim != 1 or mask.dtype != bool:
-            raise ParalingError(f"Mask {clip} must hold one boolean per frame, true to keep it.")
-        lengths[clip] = np.count_nonzero(mask)
-    return replace(frames, read=lambda clip: frames[clip][masks[clip]], lengths=lengths)
 
 
 @kernel()

@@ -6,7 +6,7 @@ import numpy as np
 
 from paraling.compiled import kernel
 
-LEAF_SIZE = 64
+LEAF_SIZE = 128
 SPLIT_SAMPLE = 32
 
 

@@ -7,11 +7,11 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.kept_frames import kept_frames
 from paraling.pruning.fisher import FisherProjection
 from paraling.pruning.homogeneity import HomogeneityMask
 from paraling.pruning.interpolation import InterpolateCuts
 from paraling.pruning.kmeans import FrameClusters
-from paraling.pruning.masks import kept_frames
 
 
 class FramePruner(TransformerMixin, BaseEstimator):
@@ -54,8 +54,7 @@ class FramePruner(TransformerMixin, BaseEstimator):
 
     def fit(self, X: FramesLike, y: ArrayLike) -> Self:
         frames = Frames.of(X)
-        projection = FisherProjection()
-        points = projection.fit_transform(frames, y)
+        projection = FisherProjection().fit(frames, y)
         clusters = FrameClusters(clusters=self.clusters, seed=self.seed)
         by_rate = self.threshold is None
         self.mask_ = HomogeneityMask(
@@ -66,7 +65,7 @@ class FramePruner(TransformerMixin, BaseEstimator):
             smooth=self.smooth,
             unit=self.unit,
             rest_class=self.rest_class,
-        ).fit(clusters.fit_transform(points), y, llds=frames)
+        ).fit(clusters.fit_transform(projection.transform(frames)), y, llds=frames)
         self.projection_, self.clusters_ = projection, clusters
         return self
 
