@@ -21,7 +21,7 @@ _QUOTE_PATHS = "A backslash in double quotes is an escape: use forward slashes o
 
 def read_yaml(path: Path) -> dict[str, Any]:
     """Nested dicts and lists whose leaves are text, or None where a value is empty."""
-    text = read_text(path, max_bytes=MAX_BYTES)
+    text = "\n".join(map(str.rstrip, read_text(path, max_bytes=MAX_BYTES).split("\n")))
     try:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
         content = None if root is None else _plain(root, itertools.count())
