@@ -109,7 +109,8 @@ def _clip(
 
 def _syllable(voice: _Voice, length: int, rng: np.random.Generator) -> np.ndarray:
     """Source and filter: gliding pulses and breath, through a random vowel's resonances."""
-    pitch = voice.pitch * np.linspace(*rng.uniform(0.95, 1.05, 2), length)
+    first, last = rng.uniform(0.95, 1.05, 2)
+    pitch = voice.pitch * np.linspace(first, last, length)
     sawtooth = np.cumsum(pitch / SAMPLE_RATE) % 1
     pulses = np.diff(sawtooth, prepend=0) / np.sqrt(voice.pitch / SAMPLE_RATE)
     source = pulses.astype(np.float32) + voice.breath * rng.standard_normal(length, np.float32)
