@@ -1,0 +1,152 @@
+"""A synthetic RunOutcome, so that the tables and the report are tested without a run."""
+
+from itertools import product
+
+import numpy as np
+import soundfile
+
+from paraling.corpus.study import Clip, Fold, Study, Task
+from paraling.evaluation.outcome import (
+    HmmExhibit,
+    PruningExhibit,
+    RunOutcome,
+    Scored,
+    SystemOutcome,
+    TaskOutcome,
+    Trial,
+    Vectors,
+)
+from paraling.settings.report import ReportSettings
+from paraling.settings.systems import system_from
+
+SMALL_GRID = [{"clusters": 50, "threshold": t, "min_gap": 0.25} for t in (0.6, 0.7, 0.85)]
+PAPER_GRID = [
+    {"clusters": k, "threshold": t, "min_gap": gap, "smooth": smooth}
+    for k, t, gap, smooth in product(
+        (5000, 1000, 500), (0.7, 0.85), (0, 0.25, 0.5, 1), (False, True)
+    )
+    if gap or not smooth
+]
+FEATURES = ["mfcc_sma[1]_range", "F0final_sma_amean", "pcm_RMSenergy_sma_de_flatness"]
+SYSTEMS = {
+    "baseline": (system_from("baseline"), 1.0),
+    "pruned": (system_from("pruned"), 1.0),
+    "hmm": (system_from("hmm"), 0.1),
+    "both": (system_from({"type": "fusion", "members": ["baseline", "hmm"]}), 3.0),
+}  # each with how far a clip's own class stands out in its scores
+
+
+def made_up_outcome(
+    folder,
+    *,
+    corpus="made-up",
+    tasks=None,
+    speakers=12,
+    clips_each=12,
+    folds=3,
+    labelled_test=True,
+    grid=SMALL_GRID,
+    seconds=1.0,
+    systems=tuple(SYSTEMS),
+    report=None,
+):
+    """`tasks` maps a name to its classes, or to none for regression."""
+    rng = np.random.default_rng(0)
+    audio = folder / "noise.wav"
+    soundfile.write(audio, rng.normal(0, 0.1, int(16000 * seconds)), 16000)
+    clips = [
+        Clip(
+            corpus,
+            f"{s}_{n}.wav",
+            None,
+            None,
+            str(audio),
+            f"{s:02}",
+            "0",
+            seconds,
+            {"sex": "fm"[s % 2]},
+        )
+        for s in range(speakers)
+        for n in range(clips_each)
+    ]
+    count = max(folds, 3)
+    part = np.arange(len(clips)) // clips_each % count
+    splits = [
+        Fold(
+            str(n + 1),
+            train=np.flatnonzero((part - n) % count > 1).tolist(),
+            devel=np.flatnonzero((part - n) % count == 1).tolist(),
+            test=np.flatnonzero(part == n).tolist(),
+        )
+        for n in range(folds)
+    ]
+    outcomes = []
+    for name, classes in (tasks or {"mood": ["calm", "tense"]}).items():
+        classes = sorted(classes)
+        truth = (
+            rng.integers(len(classes), size=len(clips)) if classes else rng.normal(size=len(clips))
+        )
+        labels = {
+            n: classes[value] if classes else float(value)
+            for n, value in enumerate(truth)
+            if labelled_test or n not in splits[0].test
+        }
+        kind = "classification" if classes else "regression"
+        task = Task(corpus, name, kind, labels, splits, f"{folds} speaker folds")
+        made = [
+            _system(system, task, classes, truth, grid, round(100 * seconds), rng)
+            for system in systems
+            if classes or system != "hmm"
+        ]
+        outcomes.append(TaskOutcome(task, classes, made, systems[0]))
+    config = {
+        "seed": 0,
+        "sample_rate": 16000,
+        "corpora": {corpus: {"noise": None}},
+        "report": ReportSettings(**report or {}).model_dump(),
+    }
+    study = Study(clips, [outcome.task for outcome in outcomes], ["The data are synthetic."])
+    return RunOutcome(study, outcomes, config, {"paraling": "0.1.0"}, {"train_svm": 1.5})
+
+
+def _system(name, task, classes, truth, grid, frames, rng):
+    settings, skill = SYSTEMS[name]
+
+    def scored(partition):
+        pairs = [(clip, fold.name) for fold in task.folds for clip in getattr(fold, partition)]
+        clips, folds = map(np.array, zip(*pairs, strict=True))
+        signal = np.eye(len(classes))[truth[clips]] if classes else truth[clips, None] / skill
+        scores = skill * signal + rng.normal(size=signal.shape)
+        odds = np.exp(skill * scores)
+        return Scored(clips, folds, scores, odds / odds.sum(1, keepdims=True) if classes else None)
+
+    trials, exhibits = [] if name == "both" else [Trial({}, scored("devel"))], {}
+    if name == "baseline":
+        values = rng.normal(size=(len(truth), len(FEATURES))).astype(np.float32)
+        exhibits["vectors"] = Vectors(FEATURES, values.__getitem__)
+        exhibits["weights"] = dict(zip(FEATURES, [6.0, 3.0, 1.0], strict=True))
+    if name == "pruned":
+        trials += [Trial(cell, scored("devel"), True, *rng.uniform(0, 0.5, 3)) for cell in grid]
+        centres = rng.normal(size=(grid[0]["clusters"], 2))
+        owners = rng.choice(["", *(classes or ["low", "high"])], len(centres))
+        masks = [
+            {clip: np.repeat(rng.random(frames // 10) > 0.3, 10) for clip in clips}
+            for clips in (task.folds[0].devel, task.folds[0].test)
+        ]
+        exhibits["pruning"] = PruningExhibit(grid[0], centres, owners, 0.01, *masks)
+    if name == "hmm":
+        curves = {"Log-likelihood per frame": [-9.0, -8.0, -7.8], "Loss": [0.5, 0.3, 0.2, 0.18]}
+        path = np.clip(np.arange(frames) // 3 - 4, -1, 31)
+        ratios = rng.normal(size=(frames, len(classes)))
+        exhibits["hmm"] = HmmExhibit(curves, task.folds[0].test[0], classes, ratios, path, 0.01)
+    chosen = {fold.name: trials[-1].setting if trials else {"hmm": 0.4} for fold in task.folds}
+    return SystemOutcome(
+        name,
+        settings.model_dump(),
+        trials,
+        chosen,
+        scored("devel"),
+        scored("test"),
+        len(trials) != 1,
+        **exhibits,
+    )

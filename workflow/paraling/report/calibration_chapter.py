@@ -1,0 +1,62 @@
+"""Whether the probabilities hold on test clips."""
+
+import numpy as np
+
+from paraling.report import figures
+from paraling.report.blocks import Chapter, Footnotes, Group, Picture, Table, place
+from paraling.report.findings import TaskFindings
+from paraling.report.text import fixed, percent
+
+_MOST_BINS = 10
+_CLIPS_PER_BIN = 30
+
+
+def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
+    return Chapter(
+        "calibration",
+        "Calibration",
+        "Each fold turns scores into probabilities by what it saw on its devel speakers. If that "
+        "holds on test, then of the clips predicted at 80 %, eight in ten are right.",
+        [group for task in tasks if (group := _group(task, formats))],
+    )
+
+
+def _group(task: TaskFindings, formats: list[str]) -> Group | None:
+    notes, rows, curves = Footnotes(), [], {}
+    for result in task.results:
+        probabilities = result.rows.probabilities
+        if result.partition != "test" or probabilities is None or task.regression:
+            continue
+        confidence, correct = probabilities.max(axis=1), result.rows.correct
+        count = np.clip(len(correct) // _CLIPS_PER_BIN, 1, _MOST_BINS)
+        edges = np.quantile(confidence, np.arange(1, count) / count)
+        _, bins = np.unique(np.searchsorted(edges, confidence), return_inverse=True)
+        sums = np.column_stack([np.bincount(bins, confidence), np.bincount(bins, correct)])
+        error = np.abs(sums[:, 0] - sums[:, 1]).sum() / len(correct)
+        targets = result.rows.truth[:, None] == np.arange(probabilities.shape[1])
+        brier = ((probabilities - targets) ** 2).sum(axis=1).mean()
+        name = notes.on(result.system.name, result.marks)
+        curves[name] = 100 * sums / np.bincount(bins)[:, None]
+        shares = map(percent, (confidence.mean(), correct.mean(), error))
+        rows.append([name, *shares, fixed(brier, 3)])
+    if not rows:
+        return None
+    where = place("calibration", task.task.corpus, task.task.name)
+    table = Table(
+        where,
+        "Calibration on test",
+        ["System", "Confidence %", "Correct %", "ECE", "Brier"],
+        rows,
+        notes.after(
+            "The expected calibration error (ECE) is the mean gap between confidence and "
+            "correctness over the figure's bins, in points; with few clips, luck alone makes it "
+            "several. For it and the Brier score, lower is better."
+        ),
+    )
+    picture = Picture(
+        where,
+        "Reliability",
+        "Clips in bins of about equal size. Below the dotted line, a system is too sure.",
+        figures.saved(figures.reliability(curves), formats),
+    )
+    return Group(task.title, [table, picture])

@@ -1,0 +1,157 @@
+"""Where each system goes wrong: by class, speaker, group and clip."""
+
+import re
+from collections import defaultdict
+from functools import cache
+
+import numpy as np
+
+from paraling.evaluation import metrics
+from paraling.report import figures
+from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
+from paraling.report.examples import clip_name
+from paraling.report.findings import Result, TaskFindings
+from paraling.report.labelled import Labelled
+from paraling.report.text import fixed, percent
+
+_MISTAKES = 8
+# The first pattern found in an openSMILE feature's name gives its family.
+_FAMILIES = {
+    "HMM frame ratios": re.compile(r"^(hmm|frame_ratio|ratio)", re.I),
+    "MFCC": re.compile("mfcc", re.I),
+    "Loudness and energy": re.compile("L1norm|energy|loudness|intensity|SoundLevel", re.I),
+    "Auditory and mel bands": re.compile("audSpec|MelFreqBand", re.I),
+    "Jitter, shimmer and harmonicity": re.compile("jitter|shimmer|HNR|logRelF0", re.I),
+    "Spectral shape": re.compile("spectral|fband|Mag_|zcr|alphaRatio|hammarberg|^slope", re.I),
+    "Pitch and voicing": re.compile("^F0|voic", re.I),
+    "Formants and line spectral pairs": re.compile("^F[123]|^lsp", re.I),
+}
+
+
+def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
+    groups = []
+    for task in tasks:
+        groups.append(Group(f"{task.title}: by speaker and group", _breakdowns(task)))
+        for result in task.answers:
+            owners = (task.task.corpus, task.task.name, result.system.name)
+            blocks: list[Block] = [
+                _scatter(result, owners, formats)
+                if task.regression
+                else _confusions(task, result, owners)
+            ]
+            if result.system.weights:
+                blocks.append(_weights(result.system.weights, owners))
+            if not result.rows.correct.all():
+                blocks.append(_mistakes(task, result, owners))
+            groups.append(Group(f"{task.title}, {result.system.name}", blocks))
+    return Chapter("errors", "Errors", "Which classes, speakers and clips go wrong.", groups)
+
+
+def _breakdowns(task: TaskFindings) -> list[Block]:
+    clips = [task.study.clips[position] for position in task.rows.clips]
+    several = len({clip.corpus for clip in clips}) > 1
+    speakers = [f"{clip.corpus}: " * several + clip.speaker for clip in clips]
+    tables: list[Block] = [
+        _breakdown(task, group, [c.groups.get(group) or "(empty)" for c in clips], "groups")
+        for group in dict.fromkeys(name for clip in clips for name in clip.groups)
+    ]
+    return [*tables, _breakdown(task, "speaker", speakers)]
+
+
+def _breakdown(task: TaskFindings, column: str, keys: list[str], *folder: str) -> Table:
+    def score(rows: Labelled) -> str:
+        # A CCC means nothing where the label hardly varies, as a speaker's age.
+        if task.regression:
+            return fixed(metrics.mae(rows.truth, rows.predicted), 3)
+        return percent(rows.score)
+
+    notes = Footnotes()
+    names = [notes.on(result.system.name, result.marks) for result in task.answers]
+    splits = [result.rows.split_by(np.array(keys)) for result in task.answers]
+    rows = [
+        [parts[0][0], str(len(parts[0][1])), *(score(part) for _, part in parts)]
+        for parts in zip(*splits, strict=True)
+    ]
+    return Table(
+        place("scores", task.task.corpus, task.task.name, *folder, column),
+        f"{'MAE' if task.regression else 'UAR %'} by {column}, on {task.partition}",
+        [column, "Clips", *names],
+        rows,
+        notes.after("" if task.regression else "Each row averages the classes that it has."),
+    )
+
+
+def _confusions(task: TaskFindings, result: Result, owners: tuple[str, ...]) -> Table:
+    classes, notes = task.outcome.classes, Footnotes()
+    counts = metrics.confusion(result.rows.truth, result.rows.predicted, len(classes))
+    present = np.flatnonzero(counts.sum(axis=1))
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    return Table(
+        place("confusions", *owners),
+        notes.on(f"Confusions on {result.partition}", result.marks),
+        ["Label", *classes, "Recall %"],
+        [[classes[c], *map(str, counts[c]), percent(shares[c, c])] for c in present],
+        notes.after("Clips, with a column for each predicted class. Shades are shares of a row."),
+        shades=[[*shares[c].tolist(), 0.0] for c in present],
+    )
+
+
+def _scatter(result: Result, owners: tuple[str, ...], formats: list[str]) -> Picture:
+    notes = Footnotes()
+    return Picture(
+        place("predictions", *owners),
+        notes.on(f"Predictions on {result.partition}", result.marks),
+        notes.after("Right predictions lie on the dotted line."),
+        figures.saved(figures.predicted_values(result.rows.truth, result.rows.predicted), formats),
+    )
+
+
+def _mistakes(task: TaskFindings, result: Result, owners: tuple[str, ...]) -> Table:
+    def text(label: float) -> str:
+        return f"{label:.4g}" if task.regression else task.outcome.classes[int(label)]
+
+    rows = result.rows
+    if task.regression:
+        heading, size = "Error", np.abs(rows.predicted - rows.truth)
+    elif rows.probabilities is not None:
+        heading, size = "Probability", rows.probabilities.max(axis=1)
+    else:
+        heading, size = "Margin", np.diff(np.sort(rows.scores)[:, -2:])[:, 0]
+    wrong = np.flatnonzero(~rows.correct)
+    lines = []
+    for row in wrong[np.argsort(-size[wrong], kind="stable")[:_MISTAKES]]:
+        clip = task.study.clips[rows.clips[row]]
+        labels = text(rows.truth[row]), text(rows.predicted[row])
+        lines.append([clip_name(clip), clip.speaker, *labels, fixed(size[row], 3)])
+    return Table(
+        place("mistakes", *owners),
+        "The largest errors" if task.regression else "The most confident mistakes",
+        ["Clip", "Speaker", "Label", "Prediction", heading],
+        lines,
+        "Worth a listen: the label may be wrong.",
+        text_columns=4,
+    )
+
+
+@cache
+def _family(feature: str) -> str:
+    return next((name for name, words in _FAMILIES.items() if words.search(feature)), "Other")
+
+
+def _weights(weights: dict[str, float], owners: tuple[str, ...]) -> Table:
+    members = defaultdict(list)
+    for feature, weight in weights.items():
+        # The LLD's name alone: a functional's name may hold a family's word too.
+        members[_family(feature.partition("_sma")[0])].append(weight)
+    total = sum(weights.values()) or 1.0
+    shares = [(sum(w) / total, len(w) / len(weights), name) for name, w in members.items()]
+    shares.sort(reverse=True)
+    return Table(
+        place("weights", *owners),
+        "The SVM's weight by LLD family",
+        ["Family", "Weight %", "Features %"],
+        [[name, percent(weight), percent(size)] for weight, size, name in shares],
+        "Shares of the squared weights. A family stands out where its share of the weight "
+        "exceeds its share of the features.",
+        shades=[[weight, 0.0] for weight, _, _ in shares],
+    )

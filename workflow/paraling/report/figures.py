@@ -1,0 +1,229 @@
+"""The figures. Margins are set by hand, since a layout engine would double the time of each."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from paraling.evaluation.outcome import HmmExhibit, PruningExhibit
+from paraling.report.text import one_line
+
+# Okabe and Ito's colours. Shapes and dashes repeat what the colours say.
+_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_SHAPES = "os^Dv<>PX*"
+_DASHES = ["-", "--", "-.", ":"]
+_GREY = "#666666"
+_WIDTH = 4.6  # inches
+_MOST_VECTOR_POINTS = 1000
+_MOST_LEGEND_ENTRIES = 12
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "text.parse_math": False,  # a label such as $x$ is text
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "svg.fonttype": "none",
+    "svg.hashsalt": "paraling",
+    "pdf.fonttype": 42,
+}
+
+
+@dataclass(frozen=True)
+class Spectrogram:
+    title: str
+    decibels: np.ndarray  # (bands, times), at most 0
+    seconds: float
+    top_khz: float
+    dropped: list[tuple[float, float]]  # start and end
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    """Our style in place of the user's matplotlibrc, so that a run draws the same anywhere."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        # An SVG holds text, which the viewer sets in a font that has the glyphs.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def saved(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
+    files = {}
+    for name in dict.fromkeys(["svg", *formats]):
+        buffer = io.BytesIO()
+        undated = {"Date" if name == "svg" else "CreationDate": None}
+        figure.savefig(buffer, format=name, dpi=200, metadata=undated)
+        files[name] = buffer.getvalue()
+    return files
+
+
+def intervals(names: list[str], scores: np.ndarray, chance: float, measure: str) -> Figure:
+    """`scores` is (systems, 3): value, low and high."""
+    names = [_short(name, 22) for name in names]
+    left = 0.25 + 0.08 * max(map(len, names))
+    figure, (axes,) = _panels([0.2 + 0.26 * len(names)], left=left, top=0.22)
+    rows = np.arange(len(names))
+    axes.hlines(rows, scores[:, 1], scores[:, 2], color=_COLOURS[0], linewidth=2)
+    axes.plot(scores[:, 0], rows, "o", color=_COLOURS[0])
+    axes.axvline(chance, color=_GREY, linestyle=":")
+    above = axes.get_xaxis_transform()
+    axes.text(chance, 1.02, "chance", transform=above, ha="center", va="bottom", color=_GREY)
+    axes.set_yticks(rows, names)
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=f"{measure} with 95 % interval")
+    axes.margins(x=0.08)
+    return figure
+
+
+def clusters(exhibit: PruningExhibit, classes: list[str]) -> Figure:
+    """The pruning paper's Figure 2."""
+    owners = ["", *(name for name in classes if name in exhibit.cluster_class)]
+    figure, (axes,) = _panels([2.7], top=_legend_height(len(owners)))
+    many = len(exhibit.centres) > _MOST_VECTOR_POINTS
+    handles = []
+    for owner in owners:
+        look = _look(classes.index(owner)) if owner else {"color": "#aaaaaa", "marker": "x"}
+        x, y = exhibit.centres[exhibit.cluster_class == owner].T
+        handles += axes.plot(
+            x, y, linestyle="", markersize=2 if many else 3.5, rasterized=many, **look
+        )
+    axes.set(xlabel="First Fisher axis", ylabel="Second Fisher axis")
+    _legend(figure, handles, [owner or "inhomogeneous" for owner in owners], markerscale=1.6)
+    return figure
+
+
+def drop_rates(dropped: np.ndarray, scores: np.ndarray, unpruned: float, measure: str) -> Figure:
+    """The pruning paper's Figure 3."""
+    figure, (axes,) = _panels([2.3], left=0.7, top=_legend_height(2))
+    (points,) = axes.plot(dropped, scores, "o", color=_COLOURS[0], markersize=5, alpha=0.75)
+    line = axes.axhline(unpruned, color="black", linestyle=":")
+    axes.set(xlabel="Frames dropped %", ylabel=f"Mean {measure} on devel")
+    _legend(figure, [points, line], ["one setting", "no pruning"])
+    return figure
+
+
+def spectrograms(clips: list[Spectrogram]) -> Figure:
+    figure, panels = _panels([0.85] * len(clips), left=0.5, top=0.25, gap=0.55)
+    for axes, clip in zip(panels, clips, strict=True):
+        greys = np.round(clip.decibels / 3) * 3  # few levels make a small file
+        axes.imshow(
+            greys,
+            extent=(0, clip.seconds, 0, clip.top_khz),
+            origin="lower",
+            aspect="auto",
+            interpolation="none",
+            cmap="gray_r",
+            vmin=-70,
+            vmax=0,
+        )
+        spans = [(start, end - start) for start, end in clip.dropped]
+        for height, alpha in ((1, 0.35), (0.07, 1)):
+            band = (clip.top_khz * (1 - height), clip.top_khz * height)
+            axes.broken_barh(spans, band, facecolor=_COLOURS[4], alpha=alpha)
+        axes.set(xlim=(0, clip.seconds), ylabel="kHz", yticks=[0, int(clip.top_khz)])
+        axes.set_title(one_line(clip.title), loc="left")
+    panels[-1].set_xlabel("Seconds")
+    return figure
+
+
+def training_curves(curves: dict[str, list[float]]) -> Figure:
+    figure, panels = _panels([0.8] * len(curves), left=0.75, top=0.25, gap=0.55)
+    for axes, (name, values) in zip(panels, curves.items(), strict=True):
+        axes.plot(np.arange(1, len(values) + 1), values, ".-", color=_COLOURS[0])
+        axes.set_title(_short(name, 55), loc="left")
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+        axes.yaxis.set_major_locator(MaxNLocator(3))
+    panels[-1].set_xlabel("Iteration")
+    return figure
+
+
+def alignment(exhibit: HmmExhibit) -> Figure:
+    figure, (ratios, states) = _panels([1.4, 1.0], top=_legend_height(len(exhibit.classes)))
+    seconds = np.arange(len(exhibit.path)) * exhibit.hop
+    lines = [
+        ratios.plot(seconds, column, _DASHES[n % 4], color=_look(n)["color"], linewidth=0.9)[0]
+        for n, column in enumerate(exhibit.ratios.T)
+    ]
+    ratios.set(ylabel="Log-likelihood ratio", xlim=(0, len(seconds) * exhibit.hop))
+    speech = np.where(exhibit.path < 0, np.nan, exhibit.path + 1)
+    states.step(seconds, speech, where="post", color="black", linewidth=0.9)
+    whole_height = states.get_xaxis_transform()
+    states.fill_between(
+        seconds, 0, exhibit.path < 0, step="post", color="#dddddd", lw=0, transform=whole_height
+    )
+    states.set(ylabel="State", xlabel="Seconds", xlim=ratios.get_xlim())
+    states.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    _legend(figure, lines, exhibit.classes)
+    return figure
+
+
+def reliability(curves: dict[str, np.ndarray]) -> Figure:
+    """Each curve is (bins, 2): confidence and share correct, in percent."""
+    figure, (axes,) = _panels([2.2], top=_legend_height(len(curves)))
+    axes.plot([0, 100], [0, 100], ":", color=_GREY)
+    lines = [axes.plot(*c.T, markersize=4, **_look(n))[0] for n, c in enumerate(curves.values())]
+    axes.set(xlabel="Probability of the predicted class %", ylabel="Correct %")
+    _legend(figure, lines, list(curves))
+    return figure
+
+
+def predicted_values(truth: np.ndarray, predicted: np.ndarray) -> Figure:
+    figure, (axes,) = _panels([2.6], left=0.75)
+    ends = [truth.min(), truth.max()]
+    axes.plot(ends, ends, ":", color="black")
+    many = len(truth) > _MOST_VECTOR_POINTS
+    axes.plot(truth, predicted, ".", color=_COLOURS[0], alpha=0.5, rasterized=many)
+    axes.set(xlabel="Label", ylabel="Prediction")
+    return figure
+
+
+def _panels(
+    heights: list[float], *, left: float = 0.65, top: float = 0.1, gap: float = 0.35
+) -> tuple[Figure, list[Axes]]:
+    """Axes from top to bottom. All lengths are in inches."""
+    height = top + sum(heights) + gap * (len(heights) - 1) + 0.48
+    figure = Figure(figsize=(_WIDTH, height))
+    panels, bottom = [], height - top + gap
+    for tall in heights:
+        bottom -= tall + gap
+        axes = figure.add_axes(
+            (left / _WIDTH, bottom / height, 1 - (left + 0.2) / _WIDTH, tall / height)
+        )
+        axes.locator_params(nbins=5)
+        panels.append(axes)
+    return figure, panels
+
+
+def _look(number: int) -> dict[str, Any]:
+    return {"color": _COLOURS[number % len(_COLOURS)], "marker": _SHAPES[number % len(_SHAPES)]}
+
+
+def _legend_height(entries: int) -> float:
+    return 0.2 + 0.17 * -(-min(entries, _MOST_LEGEND_ENTRIES) // 3)
+
+
+def _legend(figure: Figure, handles: list[Any], names: list[str], **options: Any) -> None:
+    names = [_short(name, 16) for name in names]
+    if (unnamed := len(names) - _MOST_LEGEND_ENTRIES) > 0:
+        names[_MOST_LEGEND_ENTRIES - 1 :] = [f"and {unnamed + 1} more"]
+    handles = handles[: len(names)]
+    figure.legend(handles, names, loc="upper center", ncols=3, columnspacing=1, **options)
+
+
+def _short(text: str, most: int) -> str:
+    """Cut in the middle: long names often differ only at their ends."""
+    text = one_line(text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"

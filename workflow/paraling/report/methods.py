@@ -1,0 +1,137 @@
+"""A methods paragraph written from the run's config."""
+
+from typing import Any
+
+from paraling.evaluation.outcome import RunOutcome, SystemOutcome
+from paraling.report.findings import TaskFindings
+from paraling.report.text import counted, listing, value_text
+
+_POOLINGS = {
+    "functionals": "functionals",
+    "fisher_vectors": "Fisher vectors",
+    "moments": "means and standard deviations",
+}
+
+
+def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
+    systems = {system.name: system for task in outcome.tasks for system in task.systems}
+    data = [_data(task) for task in tasks]
+    for name, corpus in outcome.config["corpora"].items():
+        if corpus.get("noise"):
+            data.append(f"Noise was added to {name}: {value_text(corpus['noise'])}.")
+    if rate := outcome.config.get("sample_rate"):
+        data.append(f"Audio was mixed to mono and resampled to {rate / 1000:g} kHz.")
+    measures = ["unweighted average recall (UAR)", "the concordance correlation (CCC)"]
+    used = [measures[kind] for kind in sorted({task.regression for task in tasks})]
+    evaluation = [
+        "In each fold, every setting was fitted on the training clips and scored on the "
+        "development clips. The chosen one was refitted on both, and met any test clips once.",
+        f"We report {listing(used)}, pooled over folds, with 95 % intervals from a jackknife "
+        "over speakers.",
+    ]
+    if count := sum(len(task.comparisons) for task in tasks):
+        references = dict.fromkeys(f"“{task.outcome.compare_to}”" for task in tasks)
+        evaluation.append(
+            f"Differences from {listing(references, 'or')} were tested by a paired jackknife "
+            f"t-test over speakers, with Holm's correction for {counted(count, 'comparison')}."
+        )
+    version = f"paraling {outcome.versions.get('paraling', '')}".strip()
+    evaluation.append(f"The experiments ran in {version} with seed {outcome.config['seed']}.")
+    return [" ".join(data), " ".join(map(_system, systems.values())), " ".join(evaluation)]
+
+
+def _data(findings: TaskFindings) -> str:
+    task, classes = findings.task, findings.outcome.classes
+    clips = [findings.study.clips[position] for position in task.labels]
+    speakers = {(clip.corpus, clip.speaker) for clip in clips}
+    target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
+    return (
+        f"The task “{task.name}” ({target}) has {counted(len(clips), 'labelled clip')} of "
+        f"{listing(dict.fromkeys(clip.corpus for clip in clips))}, "
+        f"{sum(clip.seconds for clip in clips) / 60:,.1f} minutes from "
+        f"{counted(len(speakers), 'speaker')}. Its protocol is {task.protocol}, with "
+        f"{'some' if task.speaker_overlap else 'no'} speaker on both sides of a split."
+    )
+
+
+def _system(system: SystemOutcome) -> str:
+    config = system.config
+    describe = {"svm": _svm, "fusion": _fusion}.get(config["type"], _sequence_model)
+    sentences = [f"The system “{system.name}” {describe(system)}."]
+    if config.get("augment"):
+        sentences.append(
+            f"Noisy copies of training clips were added: {value_text(config['augment'])}."
+        )
+    if config.get("speaker_normalisation"):
+        sentences.append("Features were standardised per speaker, test speakers included.")
+    if len(system.trials) > 1:
+        keys = dict.fromkeys(key for trial in system.trials for key in trial.setting)
+        axes = {
+            key: [
+                *{
+                    value_text(t.setting[key]): 0
+                    for t in system.trials
+                    if t.setting.get(key) is not None
+                }
+            ]
+            for key in keys
+        }
+        grid = "; ".join(f"{key} {_either(values)}" for key, values in axes.items() if values)
+        sentences.append(f"It tried {len(system.trials)} settings ({grid}).")
+    return " ".join(sentences)
+
+
+def _svm(system: SystemOutcome) -> str:
+    config = system.config
+    pooling = listing(_POOLINGS[name] for name in config["pooling"])
+    source = f"openSMILE's {_either(config['features'])} low-level descriptors"
+    if config["encoder"]:
+        source = f"the frames of the pretrained encoder {config['encoder']}"
+    if config.get("frame_ratios"):
+        source += " and an HMM's frame ratios"
+    kernel = "linear kernel"
+    if config["degree"] != [1]:
+        kernel = f"polynomial kernel of degree {_either(config['degree'])}"
+    details = [kernel, "balanced" if config["class_weight"] == "balanced" else "no"]
+    details[1] += " class weights"
+    if config["complexity"]:
+        details.append(f"C = {_either(config['complexity'])}")
+    text = f"is a support vector machine ({', '.join(details)}) on {pooling} of {source}"
+    if config["pruning"]:
+        text += (
+            ". Frames were first clustered by K-means in a Fisher space learnt on the training "
+            "clips, and those in clusters that no class dominates were pruned"
+        )
+    return text
+
+
+def _sequence_model(system: SystemOutcome) -> str:
+    config = system.config
+    dimensions = _either(config["dimensions"])
+    front = f"openSMILE's IS11 descriptors, stacked and projected to {dimensions} dimensions"
+    if config.get("window_functionals"):
+        front += " together with functionals over a sliding window"
+    if config.get("projection_from"):
+        front += f" as learnt for “{config['projection_from']}”"
+    states = f"{_either(config['states'])} states"
+    if config["type"] == "gaussian_hmm":
+        return f"has one Gaussian HMM of {states} per class, on {front}"
+    trainings = {"map": "MAP adaptation", "minimum_confusability": "Minimum Confusability training"}
+    keys = ("preset", "codewords", "top", "silence", "path")
+    details = "; ".join(f"{key} {_either(config[key])}" for key in keys if config.get(key))
+    return (
+        f"is a semi-continuous HMM of {states} ({details}) on {front}. Class models came from a "
+        f"background model by {_either([trainings[name] for name in config['training']])}"
+    )
+
+
+def _fusion(system: SystemOutcome) -> str:
+    methods = {"vote": "a vote", "weighted": "scores with weights learnt on development clips"}
+    members = [listing(f"“{name}”" for name in names) for names in system.config["members"]]
+    return (
+        f"fuses {', or '.join(members)} by {_either([methods[m] for m in system.config['method']])}"
+    )
+
+
+def _either(values: Any) -> str:
+    return listing(map(value_text, values if isinstance(values, list) else [values]), "or")

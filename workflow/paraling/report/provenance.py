@@ -1,0 +1,96 @@
+"""What a run was made from: corpora, settings, versions and CPU time."""
+
+import hashlib
+import json
+from typing import Any
+
+from paraling.evaluation.outcome import RunOutcome
+from paraling.report.blocks import Block, Chapter, Group, Table, place
+from paraling.report.text import fixed, setting_text
+
+
+def record(outcome: RunOutcome) -> dict[str, Any]:
+    clips, corpora = outcome.study.clips, {}
+    for name in dict.fromkeys(clip.corpus for clip in clips):
+        tasks = [task for task in outcome.study.tasks if task.corpus == name]
+        rows = [
+            json.dumps(
+                [
+                    c.file,
+                    c.start,
+                    c.end,
+                    c.speaker,
+                    c.digest,
+                    {t.name: t.labels.get(n) for t in tasks},
+                ],
+                sort_keys=True,
+            )
+            for n, c in enumerate(clips)
+            if c.corpus == name
+        ]
+        digest = hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
+        corpora[name] = {"clips": len(rows), "digest": digest}
+    return {
+        "versions": outcome.versions,
+        "seed": outcome.config["seed"],
+        "corpora": corpora,
+        "config": outcome.config,
+        "chosen": [
+            {"corpus": t.task.corpus, "task": t.task.name, "system": s.name, "folds": s.chosen}
+            for t in outcome.tasks
+            for s in t.systems
+        ],
+        "cpu_seconds": outcome.cpu_seconds,
+    }
+
+
+def chapter(outcome: RunOutcome, facts: dict[str, Any]) -> Chapter:
+    chosen = [
+        [f"{entry['corpus']}: {entry['task']}", entry["system"], setting, str(len(folds))]
+        for entry in facts["chosen"]
+        for setting, folds in _folds_by_setting(entry["folds"]).items()
+    ]
+    stages = sorted(outcome.cpu_seconds.items(), key=lambda stage: -stage[1])
+    run: list[Block] = [
+        Table(
+            place("corpora"),
+            "Corpora",
+            ["Corpus", "Digest", "Clips"],
+            [[name, c["digest"][:16], str(c["clips"])] for name, c in facts["corpora"].items()],
+            "The digest covers the audio, speakers and labels, in any order of rows.",
+            text_columns=2,
+        ),
+        Table(
+            place("versions"),
+            "Versions",
+            ["Package", "Version"],
+            [*map(list, outcome.versions.items())],
+        ),
+        Table(
+            place("cpu_time"),
+            "CPU time",
+            ["Stage", "Seconds"],
+            [[name, fixed(s)] for name, s in [*stages, ("in all", sum(s for _, s in stages))]],
+        ),
+    ]
+    header = ["Task", "System", "Setting", "Folds"]
+    groups = [
+        Group(
+            "What each fold chose",
+            [Table(place("chosen"), "Settings chosen on devel", header, chosen, text_columns=3)],
+        ),
+        Group("Corpora, versions and CPU time", run),
+    ]
+    if skipped := [[line] for line in outcome.study.skipped]:
+        table = Table(place("skipped"), "Clips left out of the run", ["Clip and cause"], skipped)
+        groups.insert(0, Group("Skipped clips", [table], folded=False))
+    introduction = f"The seed is {facts['seed']}. exports/provenance.json holds the whole config."
+    return Chapter("provenance", "Provenance", introduction, groups)
+
+
+def _folds_by_setting(chosen: dict[str, dict[str, Any]]) -> dict[str, list[str]]:
+    folds: dict[str, list[str]] = {}
+    for fold, setting in chosen.items():
+        given = {key: value for key, value in setting.items() if value is not None}
+        folds.setdefault(setting_text(given) or "defaults, no pruning", []).append(fold)
+    return folds
