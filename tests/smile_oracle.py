@@ -1,9 +1,10 @@
-"""openSMILE's own functionals of an LLD matrix: the reference for our compiled ones."""
+"""openSMILE's own functionals of an LLD matrix: the reference for ours, and audio to try."""
 
 import ctypes
 from functools import cache
 
 import numpy as np
+import soundfile
 
 from paraling.features import smile_config as config
 from paraling.features.smile_engine import package_module, run, started
@@ -25,9 +26,8 @@ def _matrix_config(feature_set):
         parts += [
             config.Component(f"in_{level}", "cExternalSource", source + fields),
             config.Component(block.name, block.kind, (f"reader.dmLevel=in_{level}", *options)),
-            config.sink(level),
         ]
-    return config.config_text(parts), columns
+    return config.config_text(parts, list(columns)), columns
 
 
 def smile_functionals(matrix, feature_set):
@@ -46,5 +46,26 @@ def smile_functionals(matrix, feature_set):
                 )
             )
             engine.external_source_set_eoi(f"in_{level}")
-        blocks = run(engine, [config.sink(level).name for level in columns])
-    return np.concatenate([rows[0] for rows in blocks])
+        return run(engine)[0]
+
+
+def synthetic_voice(seconds, seed=0):
+    """A gliding buzz in syllables over noise, at 16 kHz."""
+    rng = np.random.default_rng(seed)
+    t = np.arange(round(seconds * 16000)) / 16000
+    pitch = rng.uniform(100, 220) * (1 + 0.2 * np.sin(2 * np.pi * rng.uniform(0.5, 2) * t))
+    phase = 2 * np.pi * np.cumsum(pitch) / 16000
+    buzz = sum(np.sin(harmonic * phase) / harmonic for harmonic in range(1, 15))
+    syllables = np.maximum(0, 0.4 + np.sin(2 * np.pi * rng.uniform(2, 4) * t))
+    return (0.2 * syllables * buzz + rng.normal(0, 0.004, len(t))).astype(np.float32)
+
+
+def real_speech(shared, clips_per_corpus):
+    """Evenly spaced clips of each real corpus, at 16 kHz."""
+    signals = []
+    for corpus in ("emodb", "ravdess", "accents"):
+        files = sorted((shared / "corpora" / corpus / "audio").iterdir())
+        for number in range(clips_per_corpus):
+            file = files[number * len(files) // clips_per_corpus]
+            signals.append(soundfile.read(file, dtype="float32")[0])
+    return signals

@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
-from paraling.features.smile_config import AUDIO_SOURCE, audio_config, level_names, lld_levels, sink
+from paraling.features.smile_config import AUDIO_SOURCE, audio_config, level_names, lld_levels
 from paraling.features.smile_engine import run, started
 
 
@@ -44,14 +44,12 @@ class _Smile(BaseEstimator):
             if pcm and not engine.external_audio_source_write_data(AUDIO_SOURCE, pcm):
                 raise RuntimeError("openSMILE did not take the audio")
             engine.external_audio_source_set_eoi(AUDIO_SOURCE)
-            parts = run(engine, [sink(level).name for level in levels])
-        length = min(map(len, parts))
-        if length == 0:
+            values = run(engine)
+        if len(values) == 0:
             raise ParalingError(
                 f"{len(signal) / self.sample_rate:.3f} s of audio is too short for "
                 f"{self.feature_set}; a clip needs at least 0.1 s"
             )
-        values = np.hstack([part[:length] for part in parts])
         if not (finite := np.isfinite(values).all(axis=0)).all():
             raise ParalingError(
                 f"openSMILE's {self.feature_set} has no finite {self._names()[finite.argmin()]} "

@@ -7,12 +7,13 @@ from functools import cache
 from pathlib import Path
 
 from paraling.errors import ParalingError
-from paraling.features.smile_engine import column_names, package_core, package_module, started
+from paraling.features.smile_engine import SINK, column_names, package_core, package_module, started
 from paraling.features.smile_sets import FEATURE_SETS
 
 AUDIO_SOURCE = "audio"
 GROWING_BUFFER = ("writer.levelconf.isRb=0", "writer.levelconf.growDyn=1")
 _RING_BUFFER = ("writer.levelconf.isRb=1", "writer.levelconf.growDyn=0", "writer.levelconf.nT=100")
+_SAMPLE_RATES = range(4000, 192_001)
 _INCLUDE_OPTIONS = {
     "bufferModeConf": "BufferMode",
     "bufferModeRbConf": "BufferModeRb",
@@ -73,7 +74,12 @@ def lld_levels(feature_set: str) -> tuple[str, ...]:
 
 @cache
 def audio_config(feature_set: str, sample_rate: int, levels: tuple[str, ...]) -> str:
-    """A config from 16-bit audio to a sink for each level, without what those do not need."""
+    """A config from 16-bit audio to these levels side by side, without what they do not need."""
+    if sample_rate not in _SAMPLE_RATES:
+        raise ParalingError(
+            f"sample_rate is {sample_rate!r}; openSMILE needs a whole number of Hz "
+            f"from {_SAMPLE_RATES[0]} to {_SAMPLE_RATES[-1]}"
+        )
     graph = components(feature_set)
     needed, pending = {"wave"}, list(levels)
     while pending:
@@ -89,16 +95,13 @@ def audio_config(feature_set: str, sample_rate: int, levels: tuple[str, ...]) ->
         ]
     audio = ("writer.dmLevel=wave", f"sampleRate={sample_rate}", "nBits=16", *GROWING_BUFFER)
     source = Component(AUDIO_SOURCE, "cExternalAudioSource", audio)
-    return config_text([source, *chain, *map(sink, levels)])
+    return config_text([source, *chain], levels)
 
 
-def sink(level: str) -> Component:
-    """The component that hands a level's frames to the caller."""
-    return Component(f"out_{level}", "cExternalSink", (f"reader.dmLevel={level}", "blocksize=1"))
-
-
-def config_text(parts: Sequence[Component]) -> str:
-    """A whole config that runs these components in this order."""
+def config_text(chain: Sequence[Component], levels: Sequence[str]) -> str:
+    """A whole config that runs these components in order. Its sink ends with the shortest level."""
+    sink = Component(SINK, "cExternalSink", (f"reader.dmLevel={';'.join(levels)}", "blocksize=1"))
+    parts = [*chain, sink]
     lines = ["[componentInstances:cComponentManager]", "printLevelStats=0"]
     lines.append("instance[dataMemory].type=cDataMemory")
     lines += [f"instance[{part.name}].type={part.kind}" for part in parts]
@@ -127,4 +130,4 @@ def _lines(path: Path) -> Iterator[str]:
 def level_names(feature_set: str, levels: tuple[str, ...], sample_rate: int) -> tuple[str, ...]:
     """The names of the columns of these levels, side by side."""
     with started(audio_config(feature_set, sample_rate, levels)) as engine:
-        return tuple(name for level in levels for name in column_names(engine, sink(level).name))
+        return column_names(engine)

@@ -1,9 +1,9 @@
-"""One run of openSMILE's C library, through the opensmile package's own ctypes binding."""
+"""Runs of openSMILE's C library, through the opensmile package's own ctypes binding."""
 
 import ctypes
 import importlib.util
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -11,6 +11,10 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
+
+SINK = "sink"
+
+_idle_engines: dict[str, list[Any]] = {}
 
 
 def package_core() -> Path:
@@ -32,43 +36,52 @@ def package_module(name: str) -> ModuleType:
 
 @contextmanager
 def started(config: str) -> Iterator[Any]:
-    """An engine set up with this config text."""
-    engine = package_module("lib").OpenSMILE()
+    """An engine set up with this config text, lent to one thread. Reuse halves the set-up."""
+    idle = _idle_engines.setdefault(config, [])
     try:
-        # The binding wants an ASCII path. A nameless file has one, and outlives no process.
-        with tempfile.TemporaryFile() as file:
-            file.write(config.encode())
-            file.seek(0)
-            engine.initialize(f"/dev/fd/{file.fileno()}", {}, loglevel=0)
+        engine = idle.pop()
+    except IndexError:
+        engine = _new_engine(config)
+    try:
         yield engine
-    finally:
+    except BaseException:
         engine.free()
+        raise
+    idle.append(engine)
 
 
-def column_names(engine: Any, sink: str) -> list[str]:
-    """The names of the values in each frame of a sink."""
-    width = engine.external_sink_get_num_elements(sink)
-    return [engine.external_sink_get_element_name(sink, column) for column in range(width)]
+def _new_engine(config: str) -> Any:
+    engine = package_module("lib").OpenSMILE()
+    # The binding wants an ASCII path. A nameless file has one, and outlives no process.
+    with tempfile.TemporaryFile() as file:
+        file.write(config.encode())
+        file.seek(0)
+        engine.initialize(f"/dev/fd/{file.fileno()}", {}, loglevel=0)
+    return engine
 
 
-def run(engine: Any, sinks: Sequence[str]) -> list[np.ndarray]:
-    """Run to the end of the input. Returns a float32 (frames, columns) array for each sink."""
-    binding = package_module("lib")
-    received = [bytearray() for _ in sinks]
+def column_names(engine: Any) -> tuple[str, ...]:
+    """The names of the values in each frame of the sink."""
+    width = engine.external_sink_get_num_elements(SINK)
+    return tuple(engine.external_sink_get_element_name(SINK, column) for column in range(width))
 
+
+def run(engine: Any) -> np.ndarray:
+    """Run to the end of the input. Returns the sink's float32 (frames, columns) array."""
+    binding, received = package_module("lib"), bytearray()
+
+    # The package's own callback wrapper builds a numpy array for each frame.
     @binding.ExternalSinkCallback
-    def receive(frame: Any, width: int, sink: int | None) -> int:
-        received[sink or 0] += ctypes.string_at(frame, 4 * width)
+    def receive(frame: Any, width: int, _: None) -> int:
+        received.extend(ctypes.string_at(frame, 4 * width))
         return 1
 
-    for number, sink in enumerate(sinks):
-        engine._check_smile_result(
-            binding.smileapi.smile_extsink_set_data_callback(
-                engine._smileobj, sink.encode(), receive, number
-            )
+    engine._check_smile_result(
+        binding.smileapi.smile_extsink_set_data_callback(
+            engine._smileobj, SINK.encode(), receive, None
         )
+    )
     engine.run()
-    return [
-        np.frombuffer(values, np.float32).reshape(-1, engine.external_sink_get_num_elements(sink))
-        for sink, values in zip(sinks, received, strict=True)
-    ]
+    width = engine.external_sink_get_num_elements(SINK)
+    engine.reset()  # drops the input's buffers, and readies the engine for the next
+    return np.frombuffer(received, np.float32).reshape(-1, width)

@@ -10,7 +10,7 @@ import numpy as np
 
 from paraling.compiled import kernel
 
-_TILE = 16
+_CACHE_LINE = 16  # float32 values
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +38,12 @@ def non_zero_columns(matrix: np.ndarray, kept: np.ndarray, columns: np.ndarray) 
 
 
 def _allocate(frames: int, count: int) -> Contours:
-    # As one block, the allocator hands the same pages to the next clip.
-    by_time, by_contour, ascending = np.empty((3, count, frames), np.float32)
+    # As one block, the allocator hands the same pages to the next clip. Loads that straddle
+    # cache lines are slow, so the block starts on one.
+    size = 3 * count * frames
+    block = np.empty(size + _CACHE_LINE, np.float32)
+    start = -(block.ctypes.data // block.itemsize) % _CACHE_LINE
+    by_time, by_contour, ascending = block[start : start + size].reshape(3, count, frames)
     return Contours(by_time.reshape(frames, count), by_contour, ascending, np.full(count, frames))
 
 
@@ -59,12 +63,12 @@ def _copy_columns(
         for contour in range(count):
             by_time[t, contour] = frame[contour]
     # Tiles keep the strided side of the transposition in the cache.
-    for tile in range(frames // _TILE):
+    for tile in range(frames // _CACHE_LINE):
         for contour in range(count):
-            for step in range(_TILE):
-                t = np.uint64(tile * _TILE + step)
+            for step in range(_CACHE_LINE):
+                t = np.uint64(tile * _CACHE_LINE + step)
                 by_contour[contour, t] = by_time[t, contour]
-    for t in range(frames - frames % _TILE, frames):
+    for t in range(frames - frames % _CACHE_LINE, frames):
         for contour in range(count):
             by_contour[contour, t] = by_time[t, contour]
 

@@ -16,7 +16,7 @@ _SAFE_FACTORS = 1000  # so many mantissas, each under 2, cannot overflow a float
 
 @kernel()
 def order_statistics(ascending: np.ndarray, lengths: np.ndarray, records: np.ndarray) -> None:
-    """Minimum, maximum, range and percentiles."""
+    """Minimum, maximum, range, percentiles, and the shares of time above and below levels."""
     for contour in range(len(records)):
         x, out = ascending[contour, : lengths[contour]], records[contour]
         if len(x) == 0:
@@ -31,6 +31,17 @@ def order_statistics(ascending: np.ndarray, lengths: np.ndarray, records: np.nda
         out["percentile1.0"] = _percentile(x, 0.01)
         out["percentile99.0"] = _percentile(x, 0.99)
         out["pctlrange0-1"] = abs(out["percentile99.0"] - out["percentile1.0"])
+        out["upleveltime25"], out["downleveltime25"] = _sides(x, 0.25)
+        out["upleveltime50"], out["downleveltime50"] = _sides(x, 0.5)
+        out["upleveltime75"], out["downleveltime75"] = _sides(x, 0.75)
+        out["upleveltime90"], out["downleveltime90"] = _sides(x, 0.9)
+
+
+@kernel()
+def _sides(ascending: np.ndarray, share_of_range: float) -> tuple[float, float]:
+    level = ascending[0] + np.float32(share_of_range) * (ascending[-1] - ascending[0])
+    n, below = len(ascending), np.searchsorted(ascending, level, side="right")
+    return (n - below) / n, below / n
 
 
 @kernel()

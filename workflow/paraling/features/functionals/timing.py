@@ -16,18 +16,13 @@ _SHORTEST_VOICING, _SHORTEST_PAUSE = 3, 2
 
 @kernel()
 def times(by_contour: np.ndarray, lengths: np.ndarray, records: np.ndarray) -> None:
-    """Where the extremes lie, and the shares of time above levels, rising and curving."""
+    """Where the extremes lie, and the shares of time rising, falling and curving."""
     for contour in range(len(records)):
         x, out = by_contour[contour, : lengths[contour]], records[contour]
         if len(x) == 0:
             continue
-        low, span = out["min"], out["range"]
         out["maxPos"] = _first_index(x, out["max"]) / len(x)
-        out["minPos"] = _first_index(x, low) / len(x)
-        out["upleveltime25"], out["downleveltime25"] = _sides(x, low + np.float32(0.25) * span)
-        out["upleveltime50"], out["downleveltime50"] = _sides(x, low + np.float32(0.5) * span)
-        out["upleveltime75"], out["downleveltime75"] = _sides(x, low + np.float32(0.75) * span)
-        out["upleveltime90"], out["downleveltime90"] = _sides(x, low + np.float32(0.9) * span)
+        out["minPos"] = _first_index(x, out["min"]) / len(x)
         if len(x) > 1:
             out["risetime"], out["falltime"] = _directions(x)
         if len(x) > 2:
@@ -41,14 +36,6 @@ def _first_index(x: np.ndarray, value: np.float32) -> np.int32:
     for t in range(len(x)):
         first = min(first, np.int32(t) if x[t] == value else none)
     return first
-
-
-@kernel()
-def _sides(x: np.ndarray, level: np.float32) -> tuple[float, float]:
-    above = 0
-    for t in range(len(x)):
-        above += x[t] > level
-    return above / len(x), (len(x) - above) / len(x)
 
 
 @kernel()
