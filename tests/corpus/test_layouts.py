@@ -1,11 +1,13 @@
 """Each layout gives the study that the plain manifest gives."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
 from paraling.corpus.personality import TRAITS
-from small_corpus import essence, load, make_corpus, refusal, save, write_noise
+from paraling.settings.yaml_file import read_yaml
+from small_corpus import essence, load, load_all, make_corpus, refusal, save, write_noise
 
 
 @pytest.fixture
@@ -182,20 +184,21 @@ def test_audformat_refuses_pickles_and_disagreement(tmp_path, rows):
 def test_speaker_personality(tmp_path):
     clips = [f"clip{i}" for i in range(12)]
     for clip in clips:
-        write_noise(tmp_path / f"Audio_clips/{clip}.wav")
+        write_noise(tmp_path / f"SPC/Audio_clips/{clip}.wav")
     metadata = [{"Clip_ID": clip, "Speaker_ID": i // 2} for i, clip in enumerate(clips)]
-    save(tmp_path / "Metadata/Metadata.csv", metadata)
+    save(tmp_path / "SPC/Metadata/Metadata.csv", metadata)
     # Raters differ in their means. Six put the even clips above theirs, and five the odd ones.
     for rater in range(11):
         scores = [
             {"Clip_ID": clip} | {t.title(): rater % 5 - 3 + (i % 2 == (rater > 5)) for t in TRAITS}
             for i, clip in enumerate(clips)
         ]
-        save(tmp_path / f"Personality_Scores/Score_{rater + 1:03}.csv", scores)
-    study = load(tmp_path, speaker_personality=".", tasks=list(TRAITS))
+        save(tmp_path / f"SPC/Personality_Scores/Score_{rater + 1:03}.csv", scores)
+    example = read_yaml(Path(__file__).parents[2] / "examples/frame_pruning_paper.yaml")
+    study = load_all(tmp_path, example["corpora"])
     assert [list(task.labels.values()) for task in study.tasks] == [["high", "low"] * 6] * 5
     assert study.clips[2].speaker == "1"
 
-    save(tmp_path / "Personality_Scores/Score_011.csv", scores[1:])
-    message = refusal(tmp_path, speaker_personality=".", tasks="openness")
+    save(tmp_path / "SPC/Personality_Scores/Score_011.csv", scores[1:])
+    message = refusal(tmp_path, speaker_personality="SPC", tasks="openness")
     assert "Score_011.csv: Each clip needs one row, unlike clip0" in message

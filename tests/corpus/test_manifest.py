@@ -70,6 +70,7 @@ SAVED = {
     "decomposed letters in paths": lambda t: t.replace("fröhlich_", "fro\u0308hlich_"),
     "a label in capitals": lambda t: t.replace(",anger,", ",Anger,", 3),
     "a speaker in capitals": lambda t: t.replace(",Jörg,", ",JÖRG,", 1),
+    "an invisible letter": lambda t: t.replace(",Jörg,", ",Jörg\u200b,", 1),
     "names of splits": lambda t: t.replace("devel", "dev", 1).replace("devel", "Validation", 1),
 }
 
@@ -85,6 +86,11 @@ def test_encoding_overrides(folder, rows, clean):
     (folder / "mac.csv").write_bytes(as_text(rows).encode("mac_roman"))
     assert essence(load(folder, manifest="mac.csv", encoding="mac_roman", tasks=TASKS)) == clean
     assert "Not utf-8 text" in refusal(folder, manifest="mac.csv", encoding="utf-8")
+
+
+def test_utf8_is_never_taken_for_cp1252(folder):
+    (folder / "short.csv").write_text("file,label\n" + "0.wav,ÉÈ\n03-01-1.wav,x\n" * 9, "utf-8")
+    assert read_manifest(folder / "short.csv", TableOptions()).rows[0].cells["label"] == "ÉÈ"
 
 
 def test_workbook(folder, rows, clean):
@@ -138,6 +144,7 @@ def test_no_header(folder, rows, clean, delimiter):
         ("t.csv", lambda t: t.replace("20.5", '"1,250"', 1), "could be 1.25 or 1250"),
         ("t.csv", lambda t: t.replace("wav/", "C:\\wav\\", 1), "Windows drive"),
         ("t.csv", lambda t: t.replace("wav/", ""), "the key `audio`"),
+        ("t.csv", lambda t: t.replace("21.5", "21.5\0"), "line 6: Found a NUL"),
         ("t.xls", str, "Save it as xlsx"),
         ("t.xlsx", str, "Not a readable xlsx"),
         ("t.parquet", str, "Not a readable Parquet"),

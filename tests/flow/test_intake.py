@@ -105,6 +105,13 @@ def test_na_is_a_class_and_is_noted(tmp_path, rows):
     assert "`NA` is read as a class" in study.notes[0]
 
 
+def test_na_is_no_label_where_a_number_is_due(tmp_path, rows):
+    rows[0]["age"], rows[1]["age"] = "NA", "nan"
+    study = load(tmp_path, rows, tasks={"age": {"kind": "regression"}})
+    assert sorted(study.tasks[0].labels) == list(range(2, 24))
+    assert study.notes[0] == "small: task age: 2 of 24 clips have no label."
+
+
 def spoil(folder, rows):
     (folder / rows[0]["file"]).unlink()
     (folder / rows[2]["file"]).write_text("not audio")
@@ -133,6 +140,12 @@ def test_every_fault_is_listed_by_row(tmp_path, rows):
         assert line.startswith(f"  small: table.csv, row {row}: ")
         assert cause in line
     assert "on_bad_clip: skip" in last
+
+
+def test_a_missing_column_hides_no_other_fault(tmp_path, rows):
+    spoil(tmp_path, rows)
+    assert refusal(tmp_path, rows, tasks=["mood"]).startswith("Found 9 faults:")
+    assert refusal(tmp_path, without(rows, "speaker")).startswith("Found 8 faults:")
 
 
 def test_skipped_clips_are_listed(tmp_path, rows):

@@ -53,11 +53,12 @@ def test_anchors_and_merges(tmp_path):
         ("a: {speaker}_{emotion}.wav", "line 1: .*pattern in single quotes"),
         ("a: [1, 2\nb: 3", "line 2: .* from line 1"),
         ("a: 1\nb: \x07", "line 2: Remove the control character"),
+        ("a:\n  b:\xa01\n  c: 2", "line 2: .*no-break space"),
         ("# nothing", "Expected `key: value` lines"),
         ("a: &a [*a]", "nested too deeply"),
         ("#" * 1_000_001, "limit of 1 MB"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_yaml_faults_name_the_line(tmp_path, text, message):
     with pytest.raises(ParalingError, match=message):

@@ -1,11 +1,9 @@
 """Guesses at what a corpus's columns and file names mean. Only `init` guesses, and it says so."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
-from paraling.corpus.labels import UNLABELLED, name_key, split_of
+from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, split_of
 from paraling.corpus.locate import audio_stem
 from paraling.corpus.numbers import NumberColumn
 from paraling.corpus.study import TaskKind
@@ -45,15 +43,22 @@ def label_columns(table: Table) -> dict[str, TaskKind]:
         count = len(set(map(name_key, set(cells))))
         if name in taken or _NOT_LABELS.fullmatch(key) or count < 2:
             continue
-        if count <= min(_MOST_CLASSES, len(cells) / 3):
+        if count > 2 and _are_amounts(cells, table, many=count > _MOST_CLASSES or key == "age"):
+            kinds[key] = "regression"
+        elif count <= min(_MOST_CLASSES, len(cells) / 3):
             kinds[key] = "classification"
-            continue
-        with suppress(ParalingError):
-            numbers = NumberColumn(cells, decimal_comma=table.decimal_comma)
-            if len(set(map(numbers.number, cells))) > 2:
-                kinds[key] = "regression"
     order = sorted(kinds, key=lambda key: (not _LABEL_COLUMN.search(key), kinds[key]))
     return {key: kinds[key] for key in order}
+
+
+def _are_amounts(cells: list[str], table: Table, *, many: bool) -> bool:
+    """Whether the cells are numbers, other than a few whole ones that may be class codes."""
+    numbers = NumberColumn(cells, decimal_comma=table.decimal_comma)
+    try:
+        values = [numbers.number(cell) for cell in cells if cell.lower() not in LOOKS_MISSING]
+    except ParalingError:
+        return False
+    return many or not all(value.is_integer() for value in values)
 
 
 def cells_of(table: Table, key: str) -> list[str]:
@@ -70,7 +75,7 @@ def file_pattern(files: Sequence[str]) -> str:
     separator = max("_- .", key=lambda mark: sum(mark in stem for stem in stems))
     split_stems = [[word or separator for word in stem.split(separator)] for stem in stems]
     words = [list(word) for word in zip(*split_stems, strict=False)]
-    ragged = len(Counter(map(len, split_stems))) > 1
+    ragged = len(set(map(len, split_stems))) > 1
     names = _field_names([*folders, *words], len(folders))
     fields = ["*" if name is None else f"{{{name}}}" for name in names]
     in_name = fields[len(folders) :]

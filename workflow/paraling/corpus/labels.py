@@ -12,7 +12,8 @@ from paraling.corpus.table import some
 from paraling.errors import ParalingError
 
 UNLABELLED = ("", "?")
-_LOOKS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "-"}
+LOOKS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "-"}
+_INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\ufeff]")
 _SPLITS = {
     "train": ("train", "training"),
     "devel": ("devel", "dev", "develop", "development", "val", "valid", "validation"),
@@ -23,7 +24,7 @@ _SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spellin
 
 def name_key(name: str) -> str:
     """What spellings of one name share. `1.0` is `1`, as pandas writes it, but `03` is not `3`."""
-    key = " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    key = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", key)
 
 
@@ -37,7 +38,7 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
     equals = defaultdict(list)
     for name in counts:
         equals[name_key(name)].append(name)
-    usual = {}
+    usual: dict[str, str] = {}
     for spellings in equals.values():
         best = max(spellings, key=lambda name: (counts[name], -len(name), name))
         usual |= dict.fromkeys(spellings, best)
@@ -77,11 +78,14 @@ def read_labels(
     drop_keys = set(map(name_key, drop))
     dropped = {old for old, new in mapped.items() if {name_key(old), name_key(new)} & drop_keys}
     column = LabelColumn(dropped={i for i, cell in enumerate(cells) if cell in dropped})
-    names = {
-        i: mapped[cell]
-        for i, cell in enumerate(cells)
-        if cell not in dropped and mapped[cell] not in UNLABELLED
+    numeric = regression or threshold is not None
+    # `NA` can be a class, but where a number is due it is how R and pandas write none.
+    labelled = {
+        old: new
+        for old, new in mapped.items()
+        if not (old in dropped or new in UNLABELLED or (numeric and new.lower() in LOOKS_MISSING))
     }
+    names = {i: labelled[cell] for i, cell in enumerate(cells) if cell in labelled}
 
     subject = f"task {task}"
     if empty := len(cells) - len(names) - len(column.dropped):
@@ -92,7 +96,7 @@ def read_labels(
     if unused := [f"`{name}`" for name in (*mapping, *drop) if name_key(name) not in present]:
         column.notes.append(f"{subject}: `map` or `drop` names {some(unused)}, which no clip has.")
 
-    if regression or threshold is not None:
+    if numeric:
         numbers = NumberColumn(names.values(), decimal_comma=decimal_comma)
         for i, name in names.items():
             try:
@@ -110,6 +114,6 @@ def read_labels(
     column.notes += [
         f"{subject}: `{name}` is read as a class. If it means no label, add `drop: ['{name}']`."
         for name in sorted(set(usual.values()))
-        if name_key(name) in _LOOKS_MISSING
+        if name_key(name) in LOOKS_MISSING
     ]
     return column

@@ -31,19 +31,26 @@ def read_text(path: Path, encoding: str | None = None, *, max_bytes: int = MAX_T
         raise ParalingError(f"{path}: {error.strerror}.") from None
     except UnicodeError as error:
         raise ParalingError(f"{path}: Not {encoding} text ({error}). Check `encoding`.") from None
+    if (nul := text.find("\0")) >= 0:
+        line = text.count("\n", 0, nul) + 1
+        raise ParalingError(
+            f"{path}, line {line}: Found a NUL byte. Save the file as UTF-8 text. "
+            "A table in UTF-16 with no BOM needs `encoding: utf-16-le`."
+        )
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _decoded(data: bytes, path: Path) -> str:
-    match = from_bytes(
+    matches = from_bytes(
         data,
         cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"],
         threshold=10.0,  # file names and codes look like noise to a detector made for prose
         preemptive_behaviour=False,
-    ).best()
-    if match is None:
+    )
+    if not matches:
         raise ParalingError(
             f"{path}: Not UTF-8, UTF-16 or cp1252 text. "
             "Save it as UTF-8, or for a table give the corpus an `encoding`."
         )
-    return str(match)
+    # Valid UTF-8 is never an accident, though its cp1252 reading can look tidier.
+    return str(min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset))

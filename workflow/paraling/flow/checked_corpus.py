@@ -69,15 +69,15 @@ def check_corpus(
     corpus.faults += column_faults(table, settings)
     corpus.notes += table.notes
     corpus.entries = probe_rows(table, cache)
-    if corpus.entries and not corpus.faults:
-        corpus.complete = True
+    corpus.complete = not corpus.faults
+    if "speaker" in table.columns or settings.speaker_per_clip:
         _read_speakers(corpus)
-        _read_sides(corpus)
-        _read_tasks(corpus, table)
-        mark_repeats(sound(corpus.entries))
-        corpus.notes += mark_copies(sound(corpus.entries))
-        corpus.entries = sound(corpus.entries)
-        _check_overlap(corpus)
+    _read_sides(corpus, table)
+    _read_tasks(corpus, table)
+    mark_repeats(sound(corpus.entries))
+    corpus.notes += mark_copies(sound(corpus.entries))
+    corpus.entries = sound(corpus.entries)
+    _check_overlap(corpus)
     _list_bad_rows(corpus, table)
     return corpus
 
@@ -99,18 +99,18 @@ def _read_speakers(corpus: CheckedCorpus) -> None:
             entry.row.fault = "The `speaker` cell is empty."
 
 
-def _read_sides(corpus: CheckedCorpus) -> None:
+def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
     if not corpus.settings.evaluate:
         return
-    if corpus.protocol == "split":
+    column = corpus.protocol.column if isinstance(corpus.protocol, ProtocolSettings) else None
+    if corpus.protocol == "split" and "split" in table.columns:
         for entry in corpus.entries:
             cell = entry.row.cells.get("split", "")
             entry.side = split_of(cell) or ""
             if not entry.side:
                 found = f"`{cell}` is not a split" if cell else "The split is empty"
                 entry.row.fault = f"{found}. Allowed: train, devel, test."
-    elif isinstance(corpus.protocol, ProtocolSettings) and (column := corpus.protocol.column):
-        key = column_key(column)
+    elif column and (key := column_key(column)) in table.columns:
         usual = usual_spellings(entry.row.cells.get(key, "") for entry in corpus.entries)
         for entry in corpus.entries:
             entry.side = usual[entry.row.cells.get(key, "")]
@@ -141,7 +141,7 @@ def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
 
 
 def _check_overlap(corpus: CheckedCorpus) -> None:
-    shared = speakers_on_two_sides(corpus.entries)
+    shared = speakers_on_two_sides(entry for entry in corpus.entries if entry.speaker)
     corpus.speaker_overlap = bool(shared)
     if shared and corpus.settings.allow_speaker_overlap:
         corpus.notes.append(

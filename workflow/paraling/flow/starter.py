@@ -27,6 +27,7 @@ from paraling.settings.corpus import CorpusSettings
 Keys = dict[str, Any]
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+_PLAIN_NAMES = ("manifest", "labels", "metadata", "audio")  # their folder says more
 _MOST_TRIED = 4  # label columns
 _COMMENTS = {
     "pattern": "CHECK: a guess. Name the fields, above all `speaker`, after what they hold",
@@ -43,8 +44,7 @@ def write_config(path: Path) -> Path:
     path = path.absolute()
     if not path.exists():
         raise ParalingError(f"{path}: There is no such file or folder.")
-    plain_names = ("manifest", "labels", "metadata")
-    named = path.parent if path.is_file() and path.stem.lower() in plain_names else path
+    named = path.parent if path.stem.lower() in _PLAIN_NAMES else path
     name = slug(named.resolve().stem).partition(".")[0]
     config = Path.cwd() / f"{name}.yaml"
     if config.exists() or config.is_symlink():

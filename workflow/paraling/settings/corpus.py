@@ -16,13 +16,17 @@ Places = Place | list[Place] | dict[str, Place | list[Place]]
 
 class TaskSettings(Section):
     kind: Literal["classification", "regression"] = Field(
-        "classification", description="Whether the labels are classes or numbers."
+        default="classification", description="Whether the labels are classes or numbers."
     )
-    column: str | None = Field(None, description="The label column, if it is not the task's name.")
-    map: dict[str, str] = Field({}, description="New names for labels. Others stay as they are.")
-    drop: Names = Field([], description="Labels whose clips are left out of this task.")
+    column: str | None = Field(
+        default=None, description="The label column, if it is not the task's name."
+    )
+    map: dict[str, str] = Field(
+        default={}, description="New names for labels. Others stay as they are."
+    )
+    drop: Names = Field(default=[], description="Labels whose clips are left out of this task.")
     threshold: float | None = Field(
-        None, description="Makes two classes of numbers: `high` above it, else `low`."
+        default=None, description="Makes two classes of numbers: `high` above it, else `low`."
     )
 
     @model_validator(mode="after")
@@ -35,9 +39,15 @@ class TaskSettings(Section):
 class ProtocolSettings(Section):
     """The protocols that take a value."""
 
-    folds: int | None = Field(None, ge=2, description="The number of folds of whole speakers.")
-    column: str | None = Field(None, description="The column that names each clip's test fold.")
-    train_on: Names = Field([], description="The corpora to train on. This one is the test set.")
+    folds: int | None = Field(
+        default=None, ge=2, description="The number of folds of whole speakers."
+    )
+    column: str | None = Field(
+        default=None, description="The column that names each clip's test fold."
+    )
+    train_on: Names = Field(
+        default=[], description="The corpora to train on. This one is the test set."
+    )
 
     @model_validator(mode="after")
     def _one_protocol(self) -> Self:
@@ -48,51 +58,65 @@ class ProtocolSettings(Section):
 
 class CorpusSettings(Section):
     manifest: Places | None = Field(
-        None, description="A table of clips, a list of tables, or a map from split to tables."
+        default=None,
+        description="A table of clips, a list of tables, or a map from split to tables.",
     )
-    folder: Place | None = Field(None, description="A folder of audio, labelled by `pattern`.")
+    folder: Place | None = Field(
+        default=None, description="A folder of audio, labelled by `pattern`."
+    )
     kaldi: Places | None = Field(
-        None, description="A Kaldi data directory, a list of them, or a map from split to them."
+        default=None,
+        description="A Kaldi data directory, a list of them, or a map from split to them.",
     )
-    audformat: Place | None = Field(None, description="The folder of an audformat database.")
+    audformat: Place | None = Field(
+        default=None, description="The folder of an audformat database."
+    )
     speaker_personality: Place | None = Field(
-        None, description="The folder of the Speaker Personality Corpus."
+        default=None, description="The folder of the Speaker Personality Corpus."
     )
     audio: Place | None = Field(
-        None, description="The folder that audio paths start from, if not the table's own."
+        default=None, description="The folder that audio paths start from, if not the table's own."
     )
     pattern: Place | None = Field(
-        None, description="Reads columns from file names, as in `{speaker}_{emotion}_{take}.wav`."
+        default=None,
+        description="Reads columns from file names, as in `{speaker}_{emotion}_{take}.wav`.",
     )
     columns: dict[str, str] | list[str] = Field(
-        {},
+        default={},
         description="A map from our column names to the table's, or the names of all columns "
         "of a table with no header.",
     )
     encoding: str | None = Field(
-        None, description="The text encoding, if it is not UTF-8, UTF-16 or cp1252."
+        default=None, description="The text encoding, if it is not UTF-8, UTF-16 or cp1252."
     )
     tables: Names = Field(
-        [], description="The sheets of a workbook, or the tables of an audformat database, to read."
+        default=[],
+        description="The sheets of a workbook, or the tables of an audformat database, to read.",
     )
     tasks: dict[str, TaskSettings] = Field(
         min_length=1, description="The label columns, or a map from task name to its options."
     )
     protocol: Literal["split", "loso"] | ProtocolSettings | None = Field(
-        None,
+        default=None,
         description="How clips are divided. By default the `split` column if there is one, "
         "else 5 speaker folds.",
     )
-    evaluate: bool = Field(True, description="False for a corpus that only lends training clips.")
+    evaluate: bool = Field(
+        default=True, description="False for a corpus that only lends training clips."
+    )
     allow_speaker_overlap: bool = Field(
-        False, description="Accept a speaker on both sides of a split, and mark the scores."
+        default=False, description="Accept a speaker on both sides of a split, and mark the scores."
     )
     speaker_per_clip: bool = Field(
-        False, description="Declares that each clip has its own speaker, where no column says."
+        default=False,
+        description="Declares that each clip has its own speaker, where no column says.",
     )
-    groups: Names = Field([], description="Columns by which the report breaks the scores down.")
+    groups: Names = Field(
+        default=[], description="Columns by which the report breaks the scores down."
+    )
     on_bad_clip: Literal["error", "skip"] = Field(
-        "error", description="Whether a faulty clip stops the run, or is left out and listed."
+        default="error",
+        description="Whether a faulty clip stops the run, or is left out and listed.",
     )
 
     @field_validator("tasks", mode="before")

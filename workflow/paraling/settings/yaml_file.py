@@ -81,6 +81,9 @@ def _explained(error: yaml.MarkedYAMLError, text: str) -> str:
         problem = f"{error.problem}, {error.context} from line {error.context_mark.line + 1}."
     if "'\\t'" in problem:
         problem = "YAML does not allow a tab here. Use spaces."
+    elif "\xa0" in text:
+        number = text.count("\n", 0, text.index("\xa0"))
+        problem = "YAML does not take a no-break space for a space. Type it again."
     elif "escape" in problem:
         problem += f" {_QUOTE_PATHS}"
     elif re.search(r":\s+(\*|\{\w+(:\d+)?\})", line):
