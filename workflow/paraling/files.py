@@ -1,5 +1,6 @@
 """Safe names for files, and writing that leaves a whole file or none."""
 
+import glob
 import hashlib
 import os
 import re
@@ -27,4 +28,10 @@ def written_atomically(path: Path) -> Iterator[Path]:
         yield scratch
         scratch.replace(path)
     finally:
+        scratch.unlink(missing_ok=True)
+
+
+def remove_partial_files(path: Path) -> None:
+    """What killed writers of `path` left behind."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         scratch.unlink(missing_ok=True)

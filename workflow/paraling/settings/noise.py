@@ -4,15 +4,18 @@ from typing import Literal
 
 from pydantic import Field
 
+from paraling.corpus.noise_kinds import NoiseKind
 from paraling.settings.model import Section
 
 
 class NoiseSettings(Section):
-    kind: Literal["white", "pink", "bursts"] = Field(
-        "white", description="Noise over the whole clip, or bursts of noise alone."
+    kind: NoiseKind = Field(
+        default="white", description="Noise over the whole clip, or bursts of noise alone."
     )
-    snr: float = Field(10, ge=-30, le=90, description="Signal-to-noise ratio in dB.")
+    snr: float = Field(default=10, ge=-30, le=90, description="Signal-to-noise ratio in dB.")
 
 
 class ConditionSettings(NoiseSettings):
-    clips: Literal["test", "all"] = Field("test", description="The clips that get the noise.")
+    clips: Literal["test", "all"] = Field(
+        default="test", description="The clips that get the noise."
+    )

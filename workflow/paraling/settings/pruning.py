@@ -19,33 +19,37 @@ def _truth_or_seconds(value: Any) -> bool | float:
 
 class PruningSettings(Section):
     clusters: Axis[Annotated[int, Field(ge=2, le=50_000)]] = Field(
-        [500], description="K, the number of K-means clusters."
+        default=[500], description="K, the number of K-means clusters."
     )
     threshold: Axis[Annotated[float, Field(gt=0, le=1)]] | None = Field(
-        None, description="T, the share of a cluster that one class must hold, such as 0.7."
+        default=None, description="T, the share of a cluster that one class must hold, such as 0.7."
     )
     drop_rate: Axis[Annotated[float, Field(gt=0, lt=1)]] | None = Field(
-        None, description="Instead of `threshold`: the share of training frames to drop."
+        default=None, description="Instead of `threshold`: the share of training frames to drop."
     )
     balanced: bool = Field(
-        False, description="Divide each class's counts by its total. True with `drop_rate`."
+        default=False, description="Divide each class's counts by its total. True with `drop_rate`."
     )
     min_gap: Axis[Annotated[float, Field(ge=0, le=60)]] = Field(
-        [0.25], description="M, the shortest stretch that is dropped, in seconds."
+        default=[0.25], description="M, the shortest stretch that is dropped, in seconds."
     )
     smooth: Axis[Annotated[bool | float, BeforeValidator(_truth_or_seconds)]] = Field(
-        [True], description="The majority vote: true (N = M), false, or a length in seconds."
+        default=[True],
+        description="The majority vote: true (N = M), false, or a length in seconds.",
     )
     unit: Axis[Literal["frame", "chunk"]] = Field(
-        ["frame"], description="Judge each frame, or each voiced or unvoiced chunk."
+        default=["frame"], description="Judge each frame, or each voiced or unvoiced chunk."
     )
-    interpolate: Axis[bool] = Field([False], description="Smooth the edges at each cut.")
+    interpolate: Axis[bool] = Field(default=[False], description="Smooth the edges at each cut.")
     per_class: Axis[bool] = Field(
-        [False], description="Fuse one classifier per class, each on that class's frames."
+        default=[False], description="Fuse one classifier per class, each on that class's frames."
     )
-    rest_class: str | None = Field(None, description="A class whose clusters are pruned too.")
+    rest_class: str | None = Field(
+        default=None, description="A class whose clusters are pruned too."
+    )
     optional: bool = Field(
-        False, description="Keep all frames unless pruning gains over a standard error on devel."
+        default=False,
+        description="Keep all frames unless pruning gains over a standard error on devel.",
     )
 
     @model_validator(mode="before")

@@ -29,39 +29,44 @@ LayerSet = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
 
 class TrainedSettings(Section):
     speaker_normalisation: bool = Field(
-        False, description="Standardise per speaker. Reads the test speaker's unlabelled audio."
+        default=False,
+        description="Standardise per speaker. Reads the test speaker's unlabelled audio.",
     )
     augment: Annotated[list[NoiseSettings], BeforeValidator(listed), Field(max_length=20)] = Field(
-        [], description="Each entry adds a noisy copy of every training clip."
+        default=[], description="Each entry adds a noisy copy of every training clip."
     )
 
 
 class SvmSettings(TrainedSettings):
     type: Literal["svm"] = "svm"
     features: Axis[Annotated[str, AfterValidator(_known_set)]] = Field(
-        ["IS12"], description="The openSMILE feature set."
+        default=["IS12"], description="The openSMILE feature set."
     )
     encoder: str | None = Field(
-        None, description="Instead of `features`: a model's name on huggingface.co, or its folder."
+        default=None,
+        description="Instead of `features`: a model's name on huggingface.co, or its folder.",
     )
     layers: Annotated[list[LayerSet], BeforeValidator(_list_of_lists)] | None = Field(
-        None, description="The encoder's layers to use; a list of lists is a grid axis."
+        default=None, description="The encoder's layers to use; a list of lists is a grid axis."
     )
     pruning: Literal["auto", "paper"] | PruningSettings | None = Field(
-        None, description="`none`, `auto`, `paper`, or the keys of the next table."
+        default=None, description="`none`, `auto`, `paper`, or the keys of the next table."
     )
     pooling: Annotated[list[Pooling], BeforeValidator(listed), Field(min_length=1)] = Field(
-        ["functionals"], description="How frames become a vector. Several have kernels combined."
+        default=["functionals"],
+        description="How frames become a vector. Several have kernels combined.",
     )
-    frame_ratios: bool = Field(False, description="Add the HMM's frame ratios as extra LLDs.")
+    frame_ratios: bool = Field(
+        default=False, description="Add the HMM's frame ratios as extra LLDs."
+    )
     complexity: Axis[Annotated[float, Field(gt=0, le=1e4)]] | None = Field(
-        None, description="C. The default is the paper's 0.01 for functionals alone."
+        default=None, description="C. The default is the paper's 0.01 for functionals alone."
     )
     degree: Axis[Annotated[int, Field(ge=1, le=5)]] = Field(
-        [1], description="The degree of the polynomial kernel."
+        default=[1], description="The degree of the polynomial kernel."
     )
     class_weight: Literal["balanced", "none"] = Field(
-        "balanced", description="`none` gives WEKA's behaviour."
+        default="balanced", description="`none` gives WEKA's behaviour."
     )
 
     @model_validator(mode="before")
@@ -78,7 +83,7 @@ class SvmSettings(TrainedSettings):
     def _null_is_none(cls, given: Any) -> Any:
         return str(given).lower()
 
-    @field_validator("pruning", mode="plain")
+    @field_validator("pruning", mode="before")
     @classmethod
     def _preset_or_section(cls, given: Any) -> Any:
         if isinstance(given, dict | PruningSettings):
@@ -111,48 +116,54 @@ class SvmSettings(TrainedSettings):
 
 class SequenceSettings(TrainedSettings):
     preset: Literal["default", "paper"] = Field(
-        "default", description="`paper`: 2000 codewords, free paths and uncompressed LLDs."
+        default="default", description="`paper`: 2000 codewords, free paths and uncompressed LLDs."
     )
     codewords: Axis[Count] | None = Field(
-        None, description="The codebook's size. By default it follows the amount of speech."
+        default=None, description="The codebook's size. By default it follows the amount of speech."
     )
     dimensions: Axis[Annotated[int, Field(ge=1, le=256)]] = Field(
-        [64], description="The size of the projection."
+        default=[64], description="The size of the projection."
     )
     projection_from: str | None = Field(
-        None, description="Another task of the corpus, whose labels make the projection."
+        default=None, description="Another task of the corpus, whose labels make the projection."
     )
     window_functionals: bool = Field(
-        False, description="Add functionals over a sliding window to the LLDs."
+        default=False, description="Add functionals over a sliding window to the LLDs."
     )
 
 
 class HmmSettings(SequenceSettings):
     type: Literal["hmm"]
     top: Axis[Annotated[int, Field(ge=1, le=32)]] = Field(
-        [6], description="Codewords kept for each frame."
+        default=[6], description="Codewords kept for each frame."
     )
-    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field([32], description="Speech states.")
+    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field(
+        default=[32], description="Speech states."
+    )
     silence: Axis[Literal["edges", "anywhere", "none"]] = Field(
-        ["edges"], description="Where the silence model may occur."
+        default=["edges"], description="Where the silence model may occur."
     )
     training: Axis[Literal["minimum_confusability", "map"]] = Field(
-        ["minimum_confusability"], description="How class models leave the background model."
+        default=["minimum_confusability"],
+        description="How class models leave the background model.",
     )
     path: Axis[Literal["shared", "free"]] | None = Field(
-        None, description="Score all classes on one alignment (the default), or each on its own."
+        default=None,
+        description="Score all classes on one alignment (the default), or each on its own.",
     )
     iterations: Axis[Annotated[int, Field(ge=1, le=1000)]] = Field(
-        [30], description="Discriminative iterations."
+        default=[30], description="Discriminative iterations."
     )
     eta: Axis[Annotated[float, Field(gt=0)]] = Field(
-        [3.0], description="The slope of the discriminative loss."
+        default=[3.0], description="The slope of the discriminative loss."
     )
 
 
 class GaussianHmmSettings(SequenceSettings):
     type: Literal["gaussian_hmm"]
-    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field([8], description="States per class.")
+    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field(
+        default=[8], description="States per class."
+    )
 
 
 class FusionSettings(Section):
@@ -161,7 +172,8 @@ class FusionSettings(Section):
         list[Annotated[list[str], Field(min_length=2)]], BeforeValidator(_list_of_lists)
     ] = Field(description="Systems of this config, or built-in ones; a list of lists is an axis.")
     method: Axis[Literal["weighted", "vote"]] = Field(
-        ["weighted"], description="Weighted scores, with weights learnt on devel, or a vote."
+        default=["weighted"],
+        description="Weighted scores, with weights learnt on devel, or a vote.",
     )
 
 

@@ -1,0 +1,16 @@
+# The demo. It is never merged into another config: copy it, or run `paraling init` on your data.
+# docs/config.md lists every key.
+
+corpora:
+  demo:
+    synthetic: true # for your own clips, give `manifest: PATH`, relative to this file
+    tasks: [arousal, quality] # the label columns; a manifest also has `file` and `speaker`
+    protocol: split # split | loso | {folds: 5} | {column: NAME}
+    groups: [voice] # the report breaks the scores down by these columns
+
+# These four are built in, and are what runs when `systems` is absent.
+systems:
+  baseline: {type: svm, features: IS12, complexity: 0.01}
+  pruned: {type: svm, pruning: auto}
+  hmm: {type: hmm}
+  fused: fused

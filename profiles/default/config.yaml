@@ -1,0 +1,5 @@
+cores: all
+scheduler: greedy # the default solver costs more than most jobs
+force-use-threads: true # jobs go to warm workers, and need no Snakemake of their own
+nolock: true # paraling's own lock ends with its process, and so never needs unlocking
+rerun-incomplete: true

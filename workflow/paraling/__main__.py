@@ -1,0 +1,3 @@
+from paraling.cli import main
+
+main()

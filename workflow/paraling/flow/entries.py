@@ -1,0 +1,53 @@
+"""Every system on every task, with the settings to try."""
+
+from pathlib import Path
+from typing import Literal
+
+from paraling.corpus.study import Study, Task
+from paraling.errors import ParalingError
+from paraling.settings.config import Config
+from paraling.settings.model import nearest
+from paraling.settings.systems import FusionSettings, SequenceSettings, SvmSettings, SystemSettings
+from paraling.steps.worksheet import Entry, classes_of, noise_name
+from paraling.systems.candidates import Brief, cells
+from paraling.systems.recipes import candidates
+
+
+def list_entries(config: Config, study: Study, base: Path, origin: str) -> list[Entry]:
+    entries, faults = [], []
+    for task in study.tasks:
+        brief = Brief(task.name, task.kind, classes_of(task), config.seed, config.sample_rate, base)
+        for name, system in config.needed_systems().items():
+            if isinstance(system, SequenceSettings) and not brief.classes and not config.systems:
+                continue  # of the default systems, regression gets those that can do it
+            try:
+                _check_teacher(system, task, study)
+                entries.append(_entry(name, system, task, brief))
+            except ParalingError as error:
+                faults.append(f"systems.{name}, on {task.corpus}/{task.name}: {error}")
+    if faults:
+        raise ParalingError("\n  ".join([f"Faults in {origin}:", *faults]))
+    return entries
+
+
+def _entry(name: str, system: SystemSettings, task: Task, brief: Brief) -> Entry:
+    config = system.model_dump(mode="json")
+    if isinstance(system, FusionSettings):
+        fusions = list(cells(members=system.members, method=system.method))
+        return Entry(task.corpus, task.name, name, config, fusions=fusions)
+    tried = candidates(system, brief)
+    pruning: Literal["none", "optional", "forced"] = "none"
+    if isinstance(system, SvmSettings):
+        config["complexity"] = sorted({candidate.setting["complexity"] for candidate in tried})
+        if system.grid:
+            pruning = "optional" if system.grid.optional else "forced"
+    copies = [noise_name(noise, f"copy{n}") for n, noise in enumerate(config["augment"], 1)]
+    return Entry(task.corpus, task.name, name, config, copies, tried, pruning)
+
+
+def _check_teacher(system: SystemSettings, task: Task, study: Study) -> None:
+    if isinstance(system, SequenceSettings) and system.projection_from:
+        tasks = [other.name for other in study.tasks if other.corpus == task.corpus]
+        if system.projection_from not in tasks:
+            hint = nearest(system.projection_from, tasks)
+            raise ParalingError(f"`projection_from` names no task of this corpus. {hint}")

@@ -1,0 +1,96 @@
+"""A process that runs one job after another, so that imports and kernels are loaded once.
+
+usage: python -P worker.py RESULTS_FOLDER
+
+It reads a job's id from each line of its input, and answers with a line of JSON: null, or what
+went wrong. Run as a file, it needs no installation, as in a conda environment.
+"""
+
+import importlib.util
+import json
+import os
+import queue
+import resource
+import signal
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from paraling.steps.worksheet import Job, Worksheet
+
+
+def serve(folder: Path) -> None:
+    from paraling.errors import ParalingError
+    from paraling.steps.layout import log_file
+    from paraling.steps.worksheet import Worksheet
+
+    requests: queue.Queue[str] = queue.Queue()
+    threading.Thread(target=_listen, args=[requests], daemon=True).start()
+    answers = os.fdopen(os.dup(1), "w", buffering=1)
+    sheet = Worksheet.load(folder)
+    while job_id := requests.get():
+        fault = None
+        try:
+            _log_to(folder / log_file(job_id))
+            _run(sheet, sheet.jobs[job_id])
+        except (ParalingError, OSError) as error:
+            fault = str(error)
+        except Exception as error:
+            traceback.print_exc()
+            fault = f"{type(error).__name__}: {error}. See {folder / log_file(job_id)}."
+        answers.write(json.dumps(fault) + "\n")
+
+
+def _run(sheet: "Worksheet", job: "Job") -> None:
+    from paraling.files import remove_partial_files
+    from paraling.steps.stamps import write_stamp
+
+    started = time.process_time()
+    write_stamp(sheet.folder, job)
+    outputs = [sheet.folder / output for output in job.outputs]
+    for output in outputs:
+        remove_partial_files(output)
+    module, function = job.step.split(":")
+    step = getattr(importlib.import_module(f"paraling.steps.{module}"), function)
+    step(sheet, outputs, **job.arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    facts = {
+        "cpu_seconds": round(time.process_time() - started, 3),
+        "worker_peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
+    }
+    print(json.dumps({"python": sys.executable} | facts), flush=True)
+    write_stamp(sheet.folder, job, key=job.key, **facts)
+
+
+def _listen(requests: queue.Queue[str]) -> None:
+    """The input closes when the run ends, however it ends, and then no worker may go on."""
+    for line in sys.stdin:
+        requests.put(line.strip())
+    os._exit(0)
+
+
+def _log_to(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+
+
+def _import_own_package() -> None:
+    """By its path: putting its folder on sys.path would bring in the host's other packages."""
+    spec = importlib.util.spec_from_file_location(
+        "paraling", Path(__file__).parents[1] / "__init__.py"
+    )
+    if spec and spec.loader:
+        sys.modules["paraling"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules["paraling"])
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _import_own_package()
+    serve(Path(sys.argv[1]))

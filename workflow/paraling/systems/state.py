@@ -1,0 +1,63 @@
+"""Fitted state as a zip file of JSON and arrays. Nothing is pickled, and loading runs no code."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paraling.files import written_atomically
+from paraling.systems.parts import ESTIMATORS
+
+
+def save_state(path: Path, **entries: Any) -> None:
+    """Each entry is a tree of dicts, lists, scalars, arrays and our estimators."""
+    with written_atomically(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
+        for name, tree in entries.items():
+            arrays: list[np.ndarray] = []
+            # An explicit ZipInfo has a fixed date, so equal states give equal bytes.
+            archive.writestr(zipfile.ZipInfo(f"{name}.json"), json.dumps(_plain(tree, arrays)))
+            for number, array in enumerate(arrays):
+                member = zipfile.ZipInfo(f"{name}/{number}.npy")
+                with archive.open(member, "w", force_zip64=True) as stream:
+                    np.lib.format.write_array(stream, array, allow_pickle=False)
+
+
+def load_state(path: Path, name: str) -> Any:
+    with zipfile.ZipFile(path) as archive:
+
+        def revive(node: dict[str, Any]) -> Any:
+            if "array" in node:
+                with archive.open(f"{name}/{node['array']}.npy") as stream:
+                    return np.lib.format.read_array(stream, allow_pickle=False)
+            if "estimator" in node:
+                estimator = ESTIMATORS[node["estimator"]].load()(**node["parameters"])
+                vars(estimator).update({k: v for k, v in node["state"].items() if _is_state(k)})
+                return estimator
+            return dict(node["pairs"])
+
+        return json.loads(archive.read(f"{name}.json"), object_hook=revive)
+
+
+def _plain(tree: Any, arrays: list[np.ndarray]) -> Any:
+    if isinstance(tree, np.ndarray):
+        arrays.append(tree)
+        return {"array": len(arrays) - 1}
+    if isinstance(tree, np.generic):
+        return tree.item()
+    if isinstance(tree, dict):  # as pairs, so that no user's name is taken for one of our tags
+        return {"pairs": [[key, _plain(value, arrays)] for key, value in tree.items()]}
+    if isinstance(tree, list | tuple):
+        return [_plain(value, arrays) for value in tree]
+    if hasattr(tree, "get_params"):
+        return {
+            "estimator": ESTIMATORS[type(tree).__name__].class_name,
+            "parameters": _plain(tree.get_params(deep=False), arrays),
+            "state": _plain({k: v for k, v in vars(tree).items() if _is_state(k)}, arrays),
+        }
+    return tree
+
+
+def _is_state(attribute: str) -> bool:
+    return attribute.endswith("_") and not attribute.startswith("_")
