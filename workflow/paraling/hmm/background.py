@@ -19,6 +19,7 @@ MOST_ITERATIONS = 1000
 
 _ARC_PRIOR = 0.1  # counts added to every allowed arc
 _WEIGHT_PRIOR = 10.0  # frames of the global weights added to every state
+_SPEECH_IN_SILENCE = 1e-3
 _FIRST_SELF_LOOP = 0.6
 _FIRST_GLOBAL_SHARE = 0.3
 
@@ -41,23 +42,23 @@ class BackgroundModel(BaseEstimator):
         check_choice("silence", self.silence, topology.SILENCES)
         check_count("iterations", self.iterations, 0, MOST_ITERATIONS)
         codes = Frames.of(X)
-        clips = [self.utterance(clip) for clip in codes]
+        means = quantiser.codebook_.means_
+        clips = [self._marked(self.utterance(clip), len(means)) for clip in codes]
         self.too_short_ = int(self.too_short(codes).sum())
 
-        means = quantiser.codebook_.means_
-        speech, silence = self._seed_counts(clips, len(means))
+        best = np.concatenate([clip.codewords[:, 0] for clip in clips])
+        speech, silence = np.bincount(best, minlength=2 * len(means)).reshape(2, -1)
         overall = _normalised(speech + silence + 1)
         self.silence_ = self.silence if silence.any() else "none"
         allowed = topology.allowed(self.states, self.silence_)
         model = self._first_model(allowed, means, speech + 1, silence + _WEIGHT_PRIOR * overall)
 
-        frames = sum(clip.frames for clip in clips)
         curve: list[float] = []
         for _ in range(self.iterations + 1):
-            counts, log_likelihood = Network(model, self.states).expected_counts(clips)
-            if curve and log_likelihood / frames < curve[-1]:
+            counts, log_likelihood = self._expected_counts(model, clips)
+            if curve and log_likelihood / len(best) < curve[-1]:
                 break  # near convergence, the priors can cost more than a step gains
-            curve.append(log_likelihood / frames)
+            curve.append(log_likelihood / len(best))
             self.start_, self.arcs_, self.end_, self.weights_ = model
             model = self._reestimated(counts, allowed, overall)
         self.curves_ = {"Background model: log-likelihood per frame": curve}
@@ -75,13 +76,25 @@ class BackgroundModel(BaseEstimator):
         """Which clips have a path only once their frames are repeated."""
         return codes.lengths < topology.least_frames(self.states)
 
-    def _seed_counts(self, clips: list[Utterance], codewords: int) -> np.ndarray:
-        """How often each codeword is the best in speech (row 0) and in silence (row 1)."""
-        counts = np.zeros((2, codewords))
-        for clip in clips:
-            silent = clip.quiet if self.silence == "anywhere" else at_edges(clip.quiet)
-            np.add.at(counts, (silent.astype(int), clip.codewords[:, 0]), 1.0)
-        return counts
+    def _marked(self, clip: Utterance, codewords: int) -> Utterance:
+        """Frames that seed silence move to a second copy of the codebook."""
+        if self.silence != "none":
+            seeded = clip.quiet if self.silence == "anywhere" else at_edges(clip.quiet)
+            clip.codewords[seeded] += codewords
+        return clip
+
+    def _expected_counts(
+        self, model: Parameters, clips: list[Utterance]
+    ) -> tuple[Parameters, float]:
+        """Speech states pay a fixed price for a marked frame.
+
+        Left free, they would soon take the silence over: many states fit it better than one.
+        """
+        price = np.where(np.arange(len(model.start)) < self.states, _SPEECH_IN_SILENCE, 1)
+        doubled = model._replace(weights=np.vstack([model.weights, price * model.weights]))
+        counts, log_likelihood = Network(doubled, self.states).expected_counts(clips)
+        plain, marked = np.vsplit(counts.weights, 2)
+        return counts._replace(weights=plain + marked), log_likelihood
 
     def _first_model(
         self,

@@ -55,13 +55,7 @@ class ClassModels(ClassifierMixin, BaseEstimator):
             self.weights_ = map_adapted(weights, scorer_of, clips, labels)
             return self
         self.weights_, history = least_confusable(
-            weights,
-            scorer_of,
-            clips,
-            labels,
-            lengths=np.array([background.utterance(clip).frames for clip in codes]),
-            iterations=self.iterations,
-            eta=self.eta,
+            weights, scorer_of, clips, labels, iterations=self.iterations, eta=self.eta
         )
         self.curves_["Class models: confusability"] = [loss for loss, _ in history]
         self.curves_["Class models: training UAR"] = [uar for _, uar in history]

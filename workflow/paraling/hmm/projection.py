@@ -20,7 +20,7 @@ MOST_DIMENSIONS = 512
 class StackedProjection(BaseEstimator):
     """Reduces `context` frames and the clip's mean to `dimensions` standardised columns.
 
-    There are fewer columns if the stack is narrower, or the codebook has too few codewords.
+    There are fewer columns if the window is narrower, or the codebook has too few codewords.
     """
 
     def __init__(self, *, dimensions: int = 64, context: int = 11) -> None:
@@ -41,7 +41,8 @@ class StackedProjection(BaseEstimator):
         for matrix in self.descriptors_.checked(X):
             statics = self.descriptors_.transform(matrix)
             moments.add(statics, codebook.nearest(statics))
-        axes, mean = _discriminants(moments, self.dimensions)
+        # Axes beyond the window's own would be the clip's mean, which lets codewords learn clips.
+        axes, mean = _discriminants(moments, min(self.dimensions, self.context * width))
         self.axes_ = np.ascontiguousarray(axes.reshape(self.context + 1, width, -1), np.float32)
         self.offset_ = (mean @ axes).astype(np.float32)
         return self
@@ -72,7 +73,7 @@ def _discriminants(moments: StackMoments, dimensions: int) -> tuple[np.ndarray, 
 
     width = len(mean)
     ridge = max(1e-3, 0.1 * width / frames)  # few frames leave the within-class scatter singular
-    kept = max(1, min(dimensions, len(counts) - 1, width))
+    kept = max(1, min(dimensions, len(counts) - 1))
     within = total - between + ridge * np.eye(width)
     axes = scipy.linalg.eigh(between, within, subset_by_index=(width - kept, width - 1))[1][:, ::-1]
     variances = (axes * (total @ axes)).sum(axis=0)

@@ -24,6 +24,10 @@ class Aligned(NamedTuple):
     clip: Utterance
     path: np.ndarray
 
+    @property
+    def frames(self) -> int:
+        return len(self.path)
+
 
 class SharedPath:
     """All classes follow the background's best path, so transitions and silence cancel."""
@@ -43,7 +47,7 @@ class SharedPath:
 
     def score(self, aligned: Aligned) -> np.ndarray:
         """Each class's log-likelihood ratio to the background, per frame."""
-        return np.einsum("tc->c", self.ratios(aligned)) / aligned.clip.frames
+        return np.einsum("tc->c", self.ratios(aligned)) / aligned.frames
 
     def count(self, aligned: Aligned, label: int, clip_weights: np.ndarray) -> None:
         clip, path = aligned

@@ -9,7 +9,7 @@ ENERGY = "pcm_RMSenergy_sma"
 
 _LEAST_SPEECH_FRAMES = 11
 _LEAST_RANGE_DB = 6.0
-_MOST_RANGE_DB = 80.0
+_MOST_RANGE_DB = 50.0  # else digital silence drags the threshold below the noise floor
 
 
 def energy_column(llds: Frames, given: int | None) -> int | None:

@@ -41,14 +41,13 @@ def least_confusable(
     clips: Sequence[Any],
     labels: np.ndarray,
     *,
-    lengths: np.ndarray,
     iterations: int,
     eta: float,
 ) -> tuple[np.ndarray, list[tuple[float, float]]]:
     """The trained weights, and the loss and training UAR before and after each iteration."""
 
     def evaluate(candidate: np.ndarray) -> Evaluation:
-        return confusability(scorer_of(candidate), clips, labels, lengths, eta)
+        return confusability(scorer_of(candidate), clips, labels, eta)
 
     current = evaluate(weights)
     history = [current[:2]]
@@ -69,14 +68,12 @@ def least_confusable(
     return weights, history
 
 
-def confusability(
-    scorer: Any, clips: Sequence[Any], labels: np.ndarray, lengths: np.ndarray, eta: float
-) -> Evaluation:
+def confusability(scorer: Any, clips: Sequence[Any], labels: np.ndarray, eta: float) -> Evaluation:
     """The soft number of rivals that beat a clip's own class, with equal relevance per class.
 
     The counts weigh each clip by the slope of its loss, scaled so that they stay in frames.
     """
-    sizes = np.bincount(labels)
+    sizes, lengths = np.bincount(labels), np.array([clip.frames for clip in clips])
     relevance = 1 / (len(sizes) * sizes[labels])
     scale = 4 / (len(sizes) - 1) * relevance * lengths.sum() / lengths
     loss = uar = 0.0

@@ -2,15 +2,13 @@
 
 from functools import partial
 from numbers import Real
-from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
-from paraling.hmm.inputs import Labels, checked_frames
+from paraling.features.stateless import Stateless
+from paraling.hmm.inputs import checked_frames
 
 LONGEST_WINDOW = 10.0
 
@@ -24,7 +22,7 @@ _SUMMARISED = (
 _FUNCTIONALS = ("mean", "deviation", "range")
 
 
-class WindowFunctionals(BaseEstimator):
+class WindowFunctionals(Stateless):
     """Appends the mean, deviation and range over `window` seconds around each frame.
 
     They are taken of pitch, voicing, loudness, flux and the first MFCC; of every column if none
@@ -33,9 +31,6 @@ class WindowFunctionals(BaseEstimator):
 
     def __init__(self, *, window: float = 0.5) -> None:
         self.window = window
-
-    def fit(self, X: FramesLike, y: Labels | None = None) -> Self:
-        return self
 
     def transform(self, X: FramesLike) -> Frames:
         """Computed whenever a clip is read."""
@@ -51,11 +46,6 @@ class WindowFunctionals(BaseEstimator):
         columns = [llds.names.index(name) for name in chosen]
         added = [f"{name}_window_{functional}" for functional in _FUNCTIONALS for name in chosen]
         return llds.map(partial(_extended, columns=columns, frames=frames), [*llds.names, *added])
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 def _extended(matrix: np.ndarray, *, columns: list[int] | slice, frames: int) -> np.ndarray:
