@@ -15,6 +15,14 @@ def uar(truth: np.ndarray, predicted: np.ndarray) -> float:
     return float(np.mean(np.bincount(codes, correct) / np.bincount(codes)))
 
 
+def uar_by_group(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each group's UAR over its own classes. Classes and groups are numbered from 0."""
+    classes = truth.max() + 1
+    cells, cell_of_clip = np.unique(groups * classes + truth, return_inverse=True)
+    recalls = np.bincount(cell_of_clip, truth == predicted) / np.bincount(cell_of_clip)
+    return np.bincount(cells // classes, recalls) / np.bincount(cells // classes)
+
+
 def wa(truth: np.ndarray, predicted: np.ndarray) -> float:
     """Weighted average recall, which is accuracy."""
     return float(np.mean(np.asarray(truth) == np.asarray(predicted)))

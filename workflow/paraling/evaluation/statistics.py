@@ -8,8 +8,6 @@ from scipy.special import bdtr, stdtr, stdtrit
 from paraling.evaluation.jackknife import main_score, standard_error
 
 ALPHA = 0.05
-# Even if all of five speakers agree, a two-sided p cannot fall below 2 / 2**5, which is 0.06.
-FEWEST_SPEAKERS = 6
 
 
 @dataclass(frozen=True)
@@ -97,6 +95,11 @@ def holm(p_values: list[float]) -> list[float]:
     order = np.argsort(p)[: np.sum(~np.isnan(p))]
     p[order] = np.minimum(np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)), 1)
     return p.tolist()
+
+
+def fewest_speakers(comparisons: int) -> int:
+    """Below this, even speakers who all agree cannot reach a corrected p under ALPHA."""
+    return int(np.log2(max(comparisons, 1) / ALPHA)) + 2
 
 
 def _clip_weights(truth: np.ndarray, regression: bool) -> np.ndarray:

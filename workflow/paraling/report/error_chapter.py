@@ -59,25 +59,30 @@ def _breakdowns(task: TaskFindings) -> list[Block]:
 
 
 def _breakdown(task: TaskFindings, column: str, keys: list[str], *folder: str) -> Table:
-    def score(rows: Labelled) -> str:
+    values, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+
+    def by_group(rows: Labelled) -> np.ndarray:
         # A CCC means nothing where the label hardly varies, as a speaker's age.
         if task.regression:
-            return fixed(metrics.mae(rows.truth, rows.predicted), 3)
-        return percent(rows.score)
+            return np.bincount(groups, np.abs(rows.truth - rows.predicted)) / sizes
+        return 100 * metrics.uar_by_group(rows.truth, rows.predicted, groups)
 
     notes = Footnotes()
     names = [notes.on(result.system.name, result.marks) for result in task.answers]
-    splits = [result.rows.split_by(np.array(keys)) for result in task.answers]
+    scores = np.column_stack([by_group(result.rows) for result in task.answers])
+    worst_first = np.argsort(scores.mean(axis=1) * (-1 if task.regression else 1), kind="stable")
     rows = [
-        [parts[0][0], str(len(parts[0][1])), *(score(part) for _, part in parts)]
-        for parts in zip(*splits, strict=True)
+        [str(values[n]), str(sizes[n]), *(fixed(score, task.measure.digits) for score in scores[n])]
+        for n in worst_first
     ]
     return Table(
         place("scores", task.task.corpus, task.task.name, *folder, column),
         f"{'MAE' if task.regression else 'UAR %'} by {column}, on {task.partition}",
         [column, "Clips", *names],
         rows,
-        notes.after("" if task.regression else "Each row averages the classes that it has."),
+        notes.after(
+            "Worst first." + " Each row averages the classes it has." * (not task.regression)
+        ),
     )
 
 

@@ -16,10 +16,9 @@ from matplotlib.ticker import MaxNLocator
 from paraling.evaluation.outcome import HmmExhibit, PruningExhibit
 from paraling.report.text import one_line
 
-# Okabe and Ito's colours. Shapes and dashes repeat what the colours say.
+# Okabe and Ito's colours. Shapes repeat what the colours say.
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _SHAPES = "os^Dv<>PX*"
-_DASHES = ["-", "--", "-.", ":"]
 _GREY = "#666666"
 _WIDTH = 4.6  # inches
 _MOST_VECTOR_POINTS = 1000
@@ -151,13 +150,24 @@ def training_curves(curves: dict[str, list[float]]) -> Figure:
 
 
 def alignment(exhibit: HmmExhibit) -> Figure:
-    figure, (ratios, states) = _panels([1.4, 1.0], top=_legend_height(len(exhibit.classes)))
+    names = [_short(name, 14) for name in exhibit.classes]
+    left = max(0.25 + 0.08 * max(map(len, names)), 0.6)
+    heights = [0.07, max(0.17 * len(names), 0.6), 1.0]
+    figure, (key, ratios, states) = _panels(heights, left=left, top=0.25, gap=0.32)
     seconds = np.arange(len(exhibit.path)) * exhibit.hop
-    lines = [
-        ratios.plot(seconds, column, _DASHES[n % 4], color=_look(n)["color"], linewidth=0.9)[0]
-        for n, column in enumerate(exhibit.ratios.T)
-    ]
-    ratios.set(ylabel="Log-likelihood ratio", xlim=(0, len(seconds) * exhibit.hop))
+    reach = float(np.quantile(np.abs(exhibit.ratios), 0.98)) or 1.0
+    image = ratios.imshow(
+        exhibit.ratios.T,
+        extent=(0, len(seconds) * exhibit.hop, len(names) - 0.5, -0.5),
+        aspect="auto",
+        interpolation="none",
+        cmap="RdBu",
+        vmin=-reach,
+        vmax=reach,
+    )
+    ratios.set_yticks(range(len(names)), names)
+    figure.colorbar(image, cax=key, orientation="horizontal", ticks=MaxNLocator(4, symmetric=True))
+    key.set_title("Log-likelihood ratio of each frame", loc="left")
     speech = np.where(exhibit.path < 0, np.nan, exhibit.path + 1)
     states.step(seconds, speech, where="post", color="black", linewidth=0.9)
     whole_height = states.get_xaxis_transform()
@@ -166,7 +176,6 @@ def alignment(exhibit: HmmExhibit) -> Figure:
     )
     states.set(ylabel="State", xlabel="Seconds", xlim=ratios.get_xlim())
     states.yaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    _legend(figure, lines, exhibit.classes)
     return figure
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from paraling.corpus.study import Study
 from paraling.evaluation import statistics
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome, TaskOutcome
-from paraling.evaluation.statistics import ALPHA, FEWEST_SPEAKERS, Difference, Estimate, McNemar
+from paraling.evaluation.statistics import ALPHA, Difference, Estimate, McNemar
 from paraling.report.labelled import CCC, UAR, Labelled, Labels
 from paraling.report.text import counted, listing, p_value
 
@@ -85,7 +85,7 @@ class Comparison:
 
 
 class TaskFindings:
-    def __init__(self, study: Study, outcome: TaskOutcome) -> None:
+    def __init__(self, study: Study, outcome: TaskOutcome, fewest_speakers: int) -> None:
         self.study, self.outcome, self.task = study, outcome, outcome.task
         self.title = f"{self.task.corpus}: {self.task.name}"
         self.labels = Labels(study, outcome)
@@ -101,7 +101,7 @@ class TaskFindings:
         self.partition = "test" if any(r.partition == "test" for r in self.results) else "devel"
         self.answers = [r for r in self.results if r.partition == self.partition]
         self.rows = self.answers[0].rows  # clips, speakers and truth are the same for all
-        self._scarcity = self._why_too_few()
+        self._scarcity = self._why_too_few(fewest_speakers)
         reference = next(r for r in self.answers if r.system.name == outcome.compare_to)
         self.comparisons = [self._compare(r, reference) for r in self.answers if r is not reference]
 
@@ -127,10 +127,10 @@ class TaskFindings:
             )
         return cautions
 
-    def _why_too_few(self) -> str | None:
+    def _why_too_few(self, fewest: int) -> str | None:
         rows = self.rows
-        if rows.speaker_count < FEWEST_SPEAKERS:
-            return f"{rows.speaker_count} scored, where a test needs {FEWEST_SPEAKERS}"
+        if rows.speaker_count < fewest:
+            return f"{rows.speaker_count} scored, where this run's tests need {fewest}"
         if not self.regression:
             parts = rows.split_by(rows.truth)
             if lone := [self.outcome.classes[c] for c, part in parts if part.speaker_count == 1]:
@@ -149,7 +149,8 @@ class TaskFindings:
 
 def find(outcome: RunOutcome) -> list[TaskFindings]:
     """Every task's findings, with p-values corrected for all comparisons of the run."""
-    tasks = [TaskFindings(outcome.study, task) for task in outcome.tasks]
+    fewest = statistics.fewest_speakers(sum(len(task.systems) - 1 for task in outcome.tasks))
+    tasks = [TaskFindings(outcome.study, task, fewest) for task in outcome.tasks]
     comparisons = [comparison for task in tasks for comparison in task.comparisons]
     corrected = statistics.holm([comparison.difference.p for comparison in comparisons])
     for comparison, p in zip(comparisons, corrected, strict=True):

@@ -78,7 +78,7 @@ def _inside(
             place("alignment", *owners),
             "Frame ratios and state path",
             f"{clip_name(task.study.clips[exhibit.clip])}, "
-            f"{'unlabelled' if label is None else f'labelled {label}'}. Above zero, a class "
+            f"{'unlabelled' if label is None else f'labelled {label}'}. In blue, a class "
             "explains the frame better than the background model does. Silence is grey.",
             figures.saved(figures.alignment(exhibit), formats),
         )

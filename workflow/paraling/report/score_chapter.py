@@ -43,7 +43,7 @@ def answer(task: TaskFindings, formats: list[str]) -> list[Block]:
 
 
 def _above(task: TaskFindings, low: float) -> str:
-    return "yes" if low > task.rows.chance else "not shown"
+    return "yes" if low > task.rows.chance else "unclear"
 
 
 def chapter(tasks: list[TaskFindings]) -> Chapter:
