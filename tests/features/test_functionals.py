@@ -25,6 +25,10 @@ def assert_equals_opensmile(matrix, feature_set, mask=None):
     functionals = Functionals(feature_set=feature_set)
     actual = functionals.transform([matrix], None if mask is None else [mask])[0]
     expected = smile_functionals(matrix if mask is None else matrix[mask], feature_set)
+    # The one departure: we give 0 where openSMILE's linear prediction underflows to NaN.
+    for feature in np.flatnonzero(~np.isfinite(expected)):
+        assert "_lp" in functionals.get_feature_names_out()[feature]
+        expected[feature] = 0
     wrong = np.flatnonzero(~np.isclose(actual, expected, rtol=1e-4, atol=1e-9))
     if len(wrong):
         names = functionals.get_feature_names_out()
@@ -89,6 +93,13 @@ def test_random_matrices_equal_opensmile(feature_set, length, seed, stepped):
 def test_names_are_opensmiles(feature_set):
     names = Functionals(feature_set=feature_set).get_feature_names_out()
     assert list(names) == list(SmileFunctionals(feature_set=feature_set).get_feature_names_out())
+
+
+def test_prediction_is_zero_where_opensmile_underflows():
+    matrix = synthetic_llds()[:5].copy()
+    matrix[:, 20] = 1e-21
+    assert np.isnan(smile_functionals(matrix, "IS12")).sum() == 6
+    assert_equals_opensmile(matrix, "IS12")
 
 
 def test_a_mask_is_the_same_as_deleting_rows():

@@ -87,8 +87,8 @@ def audio_config(feature_set: str, sample_rate: int, levels: tuple[str, ...]) ->
             needed.add(level)
             pending += graph[level].inputs
     chain = [component for level, component in graph.items() if level in needed]
-    if feature_set in ("IS11", "IS12"):
-        # These two would keep every frame and spectrum: 12 GB for an hour of audio.
+    if feature_set in ("IS10", "IS11", "IS12", "emobase"):
+        # These would keep every frame and spectrum: 12 GB for an hour of audio.
         chain = [
             replace(part, options=part.options + _RING_BUFFER) if part.kind == "cFramer" else part
             for part in chain

@@ -61,8 +61,8 @@ class Functionals(BaseEstimator):
             vectors[clip] = _functionals(matrix, kept, layout, float(frames.hop))
             if not np.isfinite(vectors[clip]).all():
                 raise ParalingError(
-                    f"clip {clip} has functionals that are not finite; "
-                    "its frames must hold no NaN, no infinity and nothing beyond about 1e15"
+                    f"clip {clip} has functionals that are not finite; its frames must hold "
+                    "no NaN, no infinity and no values that overflow when squared"
                 )
         return vectors
 

@@ -24,15 +24,15 @@ def peaks(
     """Spacing and heights of the peaks, and the slopes between peaks and valleys."""
     frames = by_contour.shape[1]
     at, is_peak = np.empty(frames, np.uint32), np.empty(frames, np.bool_)
-    survives = np.empty(frames + 1, np.bool_)
+    prominent = np.empty(frames + 1, np.bool_)
     for contour in range(len(records)):
         if not needs[contour]["peaks"]:
             continue
         x, out = by_contour[contour], records[contour]
         gap = _PROMINENCE * out["range"]
         count = _local_extrema(x, at, is_peak)
-        _mark_prominent(x, at[:count], is_peak, gap, survives)
-        count = _alternate(x, at[:count], is_peak, gap, survives)
+        _mark_prominent(x, at[:count], is_peak, gap, prominent)
+        count = _alternate(x, at[:count], is_peak, gap, prominent)
         starts_with_peak = count > 0 and is_peak[0]
         _heights(x, at[:count], starts_with_peak, limited, out)
         _spacing(at[:count], starts_with_peak, hop, out)
@@ -57,43 +57,43 @@ def _local_extrema(x: np.ndarray, at: np.ndarray, is_peak: np.ndarray) -> int:
 
 @kernel()
 def _mark_prominent(
-    x: np.ndarray, at: np.ndarray, is_peak: np.ndarray, gap: np.float32, survives: np.ndarray
+    x: np.ndarray, at: np.ndarray, is_peak: np.ndarray, gap: np.float32, prominent: np.ndarray
 ) -> None:
-    """Mark all valleys, and the peaks that stand out from their neighbour or the last deep valley.
+    """Mark the peaks that stand out from their neighbour or from the last deep valley.
 
     A peak that does only the latter must also overtake the last peak, and then replaces it, or
     follow a new deep valley.
     """
-    previous = valley = top = x[0]
+    previous, valley, to_overtake = x[0], x[0], x[0] * _OVERTAKING
     spare = last_peak = np.uint64(len(at))
     new_valley = False
     for i in range(len(at)):
         value, peak = x[at[i]], is_peak[i]
         clear = abs(value - previous) >= gap
         raised = peak & (not clear) & (value - valley >= gap)
-        overtakes = raised & (value > top * _OVERTAKING)
+        overtakes = raised & (value > to_overtake)
         accepted = (peak & clear) | overtakes | (raised & new_valley)
         deep = (not peak) & clear
-        survives[last_peak if overtakes else spare] = False
-        survives[i] = accepted | (not peak)
+        prominent[last_peak if overtakes else spare] = False
+        prominent[i] = accepted
         last_peak = np.uint64(i) if accepted else last_peak
-        top = value if accepted else top
+        to_overtake = value * _OVERTAKING if accepted else to_overtake
         valley = value if deep else valley
-        new_valley = deep | (new_valley & (not accepted) & (not raised))
+        new_valley = deep | (new_valley & (not (raised | (peak & clear))))
         previous = value
 
 
 @kernel()
 def _alternate(
-    x: np.ndarray, at: np.ndarray, is_peak: np.ndarray, gap: np.float32, survives: np.ndarray
+    x: np.ndarray, at: np.ndarray, is_peak: np.ndarray, gap: np.float32, prominent: np.ndarray
 ) -> int:
     """Drop unmarked peaks and shallow valleys, then keep the most extreme of each run of a kind."""
     count, top = 0, x[0]
     for i in range(len(at)):
         t, peak = at[i], is_peak[i]
         value = x[t]
-        keep = survives[i] & (peak | (top - value >= gap))
-        top = value if keep & peak else top
+        keep = prominent[i] | ((not peak) & (top - value >= gap))
+        top = value if prominent[i] else top
         at[np.uint64(count)], is_peak[np.uint64(count)] = t, peak
         count += keep
     if count == 0:

@@ -16,10 +16,12 @@ def linear_prediction(by_time: np.ndarray, lengths: np.ndarray, records: np.ndar
     correlations = _autocorrelations(by_time)
     a = np.empty(_ORDER + 1, np.float32)
     for contour in range(len(records)):
-        if correlations[0, contour] == 0:
+        energy, error = correlations[0, contour], _levinson(correlations[:, contour], a)
+        # No energy gives zeros. So does energy that underflows, for which openSMILE gives NaN.
+        if energy < 1 and not np.isfinite(error):
             continue
         out = records[contour]
-        out["lpgain"] = _levinson(correlations[:, contour], a) / lengths[contour]
+        out["lpgain"] = error / lengths[contour]
         out["lpc0"], out["lpc1"], out["lpc2"] = a[1], a[2], a[3]
         out["lpc3"], out["lpc4"] = a[4], a[5]
 
