@@ -92,7 +92,7 @@ def simulate(design: Design, speakers: int, runs: int) -> dict[str, float]:
     return dict(zip(names, 100 * np.mean(events, axis=0), strict=True))
 
 
-def main(runs: int = 2000) -> None:
+def main(runs: int = 1000) -> None:
     for speakers in (100, 30, 10):
         print(f"{speakers} speakers, {runs} runs")
         for name, design in DESIGNS.items():

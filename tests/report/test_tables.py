@@ -138,3 +138,10 @@ def test_numbers_and_plain_text_stay(value):
 def test_the_tables_need_no_matplotlib():
     code = "import sys, paraling.report.tables; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_speaker_overlap_marks_every_score(tmp_path):
+    outcome = made_up_outcome(tmp_path)
+    (task,) = outcome.tasks
+    outcome.tasks[0] = replace(task, task=replace(task.task, speaker_overlap=True))
+    assert written(outcome, tmp_path)["scores"].marks.str.contains("speakers occur in both").all()

@@ -17,11 +17,11 @@ from paraling.report.text import fixed, percent
 _MISTAKES = 8
 # The first pattern found in an openSMILE feature's name gives its family.
 _FAMILIES = {
-    "HMM frame ratios": re.compile(r"^(hmm|frame_ratio|ratio)", re.I),
+    "HMM frame ratios": re.compile("^hmm_ratio"),
     "MFCC": re.compile("mfcc", re.I),
     "Loudness and energy": re.compile("L1norm|energy|loudness|intensity|SoundLevel", re.I),
     "Auditory and mel bands": re.compile("audSpec|MelFreqBand", re.I),
-    "Jitter, shimmer and harmonicity": re.compile("jitter|shimmer|HNR|logRelF0", re.I),
+    "Jitter, shimmer and harmonicity": re.compile("jitter|shimmer|HNR|^logRelF0", re.I),
     "Spectral shape": re.compile("spectral|fband|Mag_|zcr|alphaRatio|hammarberg|^slope", re.I),
     "Pitch and voicing": re.compile("^F0|voic", re.I),
     "Formants and line spectral pairs": re.compile("^F[123]|^lsp", re.I),

@@ -1,6 +1,6 @@
 """What the numbers say: each system's scores, and whether it beats the one it is compared to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from paraling.report.labelled import CCC, UAR, Labelled, Labels
 from paraling.report.text import counted, listing, p_value
 
 OPTIMISTIC = "optimistic: these clips also chose the settings"
+_OVERLAP = "speakers occur in both training and scored clips, which flatters the score"
 _MANY_SPEAKERS = 30
 
 
@@ -86,6 +87,9 @@ class Comparison:
 
 class TaskFindings:
     def __init__(self, study: Study, outcome: TaskOutcome, fewest_speakers: int) -> None:
+        if outcome.task.speaker_overlap:
+            systems = [replace(s, marks=[*s.marks, _OVERLAP]) for s in outcome.systems]
+            outcome = replace(outcome, systems=systems)
         self.study, self.outcome, self.task = study, outcome, outcome.task
         self.title = f"{self.task.corpus}: {self.task.name}"
         self.labels = Labels(study, outcome)

@@ -1,7 +1,7 @@
 """A system's scores set beside the labels, which is what every table starts from."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -90,8 +90,10 @@ class Labelled:
         order = np.argsort(keys, kind="stable")
         distinct, starts = np.unique(keys[order], return_index=True)
         for key, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
-            arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-            yield key, Labelled(**vars(self) | arrays)
+            arrays: dict[str, Any] = {
+                k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)
+            }
+            yield key, replace(self, **arrays)
 
 
 class Labels:

@@ -1,5 +1,7 @@
 """The answer for each task, and the scores and tests behind it."""
 
+from statistics import fmean
+
 import numpy as np
 
 from paraling.report import figures
@@ -126,7 +128,7 @@ def _per_fold(task: TaskFindings) -> Table:
     header = ["Fold", *(notes.on(result.system.name, result.marks) for result in task.answers)]
     scores = [by_fold(result) for result in task.answers]
     folds = [fold.name for fold in task.task.folds if fold.name in scores[0]]
-    mean = ["Mean of folds", *(task.measure.text(np.mean(list(s.values()))) for s in scores)]
+    mean = ["Mean of folds", *(task.measure.text(fmean(s.values())) for s in scores)]
     return Table(
         place("folds", task.task.corpus, task.task.name),
         f"{task.measure.heading} per fold, on {task.partition}",
