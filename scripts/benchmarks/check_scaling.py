@@ -34,7 +34,7 @@ def check_seconds(folder: Path) -> float:
 
 if __name__ == "__main__":
     print("rows     first check  again")
-    for rows in (100, 10_000, 100_000):  # the first also pays for the imports
+    for rows in (1_000, 10_000, 100_000):  # the first also pays for the imports
         with tempfile.TemporaryDirectory() as scratch:
             write_corpus(folder := Path(scratch), rows)
             print(f"{rows:<8} {check_seconds(folder):9.2f} s {check_seconds(folder):5.2f} s")
