@@ -10,21 +10,16 @@ import importlib.util
 import json
 import os
 import queue
-import resource
 import signal
 import sys
 import threading
-import time
 import traceback
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from paraling.steps.worksheet import Job, Worksheet
 
 
 def serve(folder: Path) -> None:
     from paraling.errors import ParalingError
+    from paraling.steps.execution import run_job
     from paraling.steps.layout import log_file
     from paraling.steps.worksheet import Worksheet
 
@@ -36,34 +31,13 @@ def serve(folder: Path) -> None:
         fault = None
         try:
             _log_to(folder / log_file(job_id))
-            _run(sheet, sheet.jobs[job_id])
+            run_job(sheet, sheet.jobs[job_id])
         except (ParalingError, OSError) as error:
             fault = str(error)
         except Exception as error:
             traceback.print_exc()
             fault = f"{type(error).__name__}: {error}. See {folder / log_file(job_id)}."
         answers.write(json.dumps(fault) + "\n")
-
-
-def _run(sheet: "Worksheet", job: "Job") -> None:
-    from paraling.files import remove_partial_files
-    from paraling.steps.stamps import write_stamp
-
-    started = time.process_time()
-    write_stamp(sheet.folder, job)
-    outputs = [sheet.folder / output for output in job.outputs]
-    for output in outputs:
-        remove_partial_files(output)
-    module, function = job.step.split(":")
-    step = getattr(importlib.import_module(f"paraling.steps.{module}"), function)
-    step(sheet, outputs, **job.arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    facts = {
-        "cpu_seconds": round(time.process_time() - started, 3),
-        "worker_peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
-    }
-    print(json.dumps({"python": sys.executable} | facts), flush=True)
-    write_stamp(sheet.folder, job, key=job.key, **facts)
 
 
 def _listen(requests: queue.Queue[str]) -> None:

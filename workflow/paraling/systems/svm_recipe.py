@@ -1,5 +1,6 @@
 """The first paper's system: a front end, optional pruning, poolings and an SVM."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -19,11 +20,10 @@ def svm_candidates(system: SvmSettings, brief: Brief) -> Iterator[Candidate]:
         front_ends = encoder_front_ends(system, brief)
     else:
         front_ends = [({"features": name}, brief.llds(name)) for name in system.features]
-    machines = [*cells(degree=system.degree, complexity=_complexities(system, brief))]
-    for pruning in [{}, *_pruning_cells(system.grid)]:
+    for pruning in itertools.chain([{}], _pruning_cells(system.grid)):
         for front_end, frames in front_ends:
             masks = _masks(system.grid, pruning, frames, brief) if system.grid and pruning else []
-            for machine in machines:
+            for machine in cells(degree=system.degree, complexity=_complexities(system, brief)):
                 members = [
                     _classifier(system, machine, _blocks(system, frames, m, pruning, brief), brief)
                     for m in masks or [None]

@@ -1,0 +1,83 @@
+import pytest
+
+from paraling.errors import ParalingError
+from paraling.flow.preparation import WORKFLOW, Request
+from paraling.settings.config import validated
+from paraling.settings.systems import BUILT_IN
+from pipeline import Project
+
+CORPORA = {"corpora": {"c": {"manifest": "m.csv", "tasks": ["t"]}}}
+
+
+def svm(**keys):
+    return {"systems": {"s": {"type": "svm", **keys}}}
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"sytems": []}, "Unknown key `sytems`. Did you mean `systems`?"),
+        ({"systems": ["basline"]}, "Did you mean `baseline`?"),
+        ({"systems": {"s": {"features": "IS09"}}}, "systems.s: A system needs a `type`"),
+        ({"systems": {"s": {"type": "cnn"}}}, "Allowed: svm, hmm, gaussian_hmm, fusion"),
+        ({"compare_to": "prune"}, "Did you mean `pruned`?"),
+        (svm(features="is12"), "Did you mean `IS12`?"),
+        (svm(complexity="-1"), "systems.s.complexity: Input should be greater than 0"),
+        (svm(complexity="nan"), "systems.s.complexity"),
+        (svm(complexity=[]), "systems.s.complexity"),
+        (svm(features="IS10", pruning="auto"), "IS10 cannot be pruned"),
+        (svm(pruning="best"), "Expected none, auto, paper"),
+        (svm(pruning={"treshold": 0.7}), "Did you mean `threshold`?"),
+        (svm(pruning={"threshold": 70}), "systems.s.pruning.threshold"),
+        (svm(pruning={"threshold": 0.7, "drop_rate": 0.1}), "either `threshold` or `drop_rate`"),
+        (svm(pruning={"smooth": "often"}), "true, false or a length"),
+        (svm(layers=[1]), "`layers` needs an `encoder`"),
+        ({"systems": {"f": {"type": "fusion", "members": ["f", "hmm"]}}}, "contain itself"),
+        ({"systems": {"f": {"type": "fusion", "members": ["hm", "hmm"]}}}, "Did you mean `hmm`?"),
+    ],
+)
+def test_a_fault_names_its_key_and_what_is_allowed(given, message):
+    with pytest.raises(ParalingError) as error:
+        validated(CORPORA | given, "mine.yaml")
+    assert message in str(error.value)
+    assert str(error.value).count("\n") == 1
+
+
+def test_one_second_of_smoothing_is_not_true():
+    config = validated(CORPORA | svm(pruning={"smooth": ["1", "true", "no"]}), "")
+    assert [repr(value) for value in config.systems["s"].pruning.smooth] == ["1.0", "True", "False"]
+
+
+def test_the_demo_lists_the_built_in_systems_and_stays_out_of_other_configs(tmp_path):
+    assert list(Request.read([WORKFLOW / "config.yaml"]).config.systems) == list(BUILT_IN)
+    assert list(Request.read([Project(tmp_path).config]).config.corpora) == ["c"]
+
+
+def test_the_papers_grid_has_42_cells_and_an_unpruned_row(tmp_path):
+    (entry,) = Project(tmp_path).configure(svm(pruning="paper")["systems"]).plan().entries
+    keys = ("clusters", "threshold", "min_gap", "smooth")
+    cells = [tuple(entry.candidates[n].setting[key] for key in keys) for n in entry.selectable]
+    assert cells == [
+        (clusters, threshold, gap, smooth)
+        for clusters in (500, 1000, 5000)
+        for threshold in (0.7, 0.85)
+        for gap in (0, 0.25, 0.5, 1)
+        for smooth in (False, True)
+        if gap or not smooth
+    ]
+    assert [candidate.pruned for candidate in entry.candidates] == [False] + [True] * 42
+
+
+def test_a_grid_past_the_limit_is_refused(tmp_path):
+    axis = [number / 100 for number in range(1, 100)]
+    grid = {"clusters": [*range(2, 200)], "threshold": axis, "min_gap": axis, "smooth": axis}
+    project = Project(tmp_path).configure(svm(pruning=grid, complexity=axis)["systems"])
+    with pytest.raises(ParalingError, match="over 500 settings"):
+        project.plan()
+
+
+def test_regression_gets_the_default_systems_that_can_do_it(tmp_path):
+    project = Project(tmp_path).configure(None, tasks={"cue_end": {"kind": "regression"}})
+    assert [entry.system for entry in project.plan().entries] == ["baseline", "pruned", "fused"]
+    with pytest.raises(ParalingError, match="An HMM needs classes"):
+        project.configure(["hmm"], tasks={"cue_end": {"kind": "regression"}}).plan()

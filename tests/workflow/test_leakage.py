@@ -1,0 +1,112 @@
+import random
+
+import numpy as np
+import pytest
+
+from paraling.corpus.synthetic import write_demo
+from pipeline import SMALL_GRID, SYSTEMS, Project, read_rows
+
+OTHER = {"calm": "excited", "excited": "calm"}
+SMALL_HMM = {"codewords": 16, "dimensions": 8, "states": 4}
+EVERY_TYPE = SYSTEMS | {
+    "ideas": {
+        "type": "svm",
+        "pruning": SMALL_GRID
+        | {"drop_rate": 0.3, "unit": "chunk", "interpolate": True, "per_class": True},
+    },
+    "rest": {"type": "svm", "pruning": SMALL_GRID | {"drop_rate": 0.1, "rest_class": "calm"}},
+    "fused": "fused",
+    "ratios": {"type": "svm", "frame_ratios": True, "degree": [1, 2]},
+    "robust": {"type": "svm", "augment": {"kind": "pink"}, "speaker_normalisation": True},
+    "hmm": {"type": "hmm", "window_functionals": True, "eta": [1, 3], **SMALL_HMM},
+    "gaussian": {"type": "gaussian_hmm", "dimensions": 8, "states": 2},
+    "fusion": {"type": "fusion", "members": ["baseline", "hmm"], "method": ["weighted", "vote"]},
+}
+
+
+def assert_blind_to_test_labels(project, task="arousal", change=OTHER.get):
+    """Both runs are cold, so that no cache can hide a leak."""
+    sheet = project.plan()
+    fold = sheet.task("c", task).folds[0]
+    tested = {sheet.study.clips[clip].file for clip in fold.test}
+    before = read_rows(project.run_inline("before") / "predictions.csv")
+    project.rows = [
+        row | {task: change(row[task])} if row["file"] in tested else row for row in project.rows
+    ]
+    assert project.plan().task("c", task).folds[0] == fold
+    after = read_rows(project.run_inline("after") / "predictions.csv")
+
+    pairs = [(b, a) for b, a in zip(before, after, strict=True) if b["fold"] == fold.name]
+    assert len(pairs) == len(tested) * len(sheet.config["systems"])
+    for old, new in pairs:
+        assert old.pop("label") != new.pop("label")
+        assert old == new
+
+
+@pytest.mark.parametrize("protocol", ["split", "loso", {"folds": 3}, {"column": "half"}], ids=str)
+def test_no_protocol_reads_test_labels(tmp_path, protocol):
+    project = Project(tmp_path, clips=4).configure(protocol=protocol)
+    speakers = sorted({row["speaker"] for row in project.rows})
+    project.rows = [row | {"half": speakers.index(row["speaker"]) % 2} for row in project.rows]
+    assert_blind_to_test_labels(project)
+
+
+def test_no_type_of_system_reads_test_labels(tmp_path):
+    assert_blind_to_test_labels(Project(tmp_path).configure(EVERY_TYPE))
+
+
+@pytest.mark.slow
+def test_an_encoder_reads_no_test_labels(tmp_path):
+    pytest.importorskip("transformers", reason="needs the encoder extra")
+    encoder = {"type": "svm", "encoder": "openai/whisper-tiny", "layers": [[1], [1, 2]]}
+    systems = {"plain": encoder, "pruned": encoder | {"pruning": SMALL_GRID}}
+    assert_blind_to_test_labels(Project(tmp_path).configure(systems))
+
+
+def test_regression_reads_no_test_labels(tmp_path):
+    fusion = {"fusion": {"type": "fusion", "members": ["pruned", "fused"]}}
+    project = Project(tmp_path).configure(
+        SYSTEMS | fusion, tasks={"cue_end": {"kind": "regression"}}
+    )
+    assert_blind_to_test_labels(project, "cue_end", lambda value: float(value) + 1)
+
+
+def test_a_cross_corpus_run_reads_no_test_labels(tmp_path):
+    write_demo(tmp_path / "lender", seed=1, speakers=4, clips_per_speaker=4, seconds=0.8)
+    lender = {"manifest": "lender/manifest.csv", "tasks": ["arousal"], "evaluate": False}
+    project = Project(tmp_path, speakers=4).configure(
+        protocol={"train_on": ["lender"]}, others={"lender": lender}
+    )
+    assert_blind_to_test_labels(project)
+
+
+def test_shuffled_labels_score_at_chance(tmp_path):
+    project = Project(tmp_path, speakers=9, clips=12, seconds=0.5).configure(protocol={"folds": 3})
+
+    def scores_on_test():
+        rows = read_rows(project.run_inline() / "scores.csv")
+        return [float(row["uar"]) for row in rows if row["partition"] == "test"]
+
+    assert min(scores_on_test()) > 70
+    shuffled = []
+    for seed in range(4):
+        labels = [row["arousal"] for row in project.rows]
+        random.Random(seed).shuffle(labels)
+        project.rows = [r | {"arousal": y} for r, y in zip(project.rows, labels, strict=True)]
+        shuffled.append(scores_on_test())
+    # The mean of 4 x 108 coin flips has a standard error of 2.4 points.
+    assert np.abs(np.mean(shuffled, axis=0) - 50).max() < 8
+
+
+def test_noisy_copies_stay_in_their_sources_fold(tmp_path):
+    systems = {"robust": {"type": "svm", "augment": [{"kind": "white"}, {"kind": "bursts"}]}}
+    sheet = Project(tmp_path).configure(systems, protocol="loso", noise={"snr": 5}).plan()
+    (entry,) = sheet.entries
+    for phase in ("tune", "final"):
+        for split in sheet.splits(entry.scope(phase)):
+            sources = {take.clip for take in split.fit}
+            assert len(split.fit) == 3 * len(sources)
+            assert not sources & {take.clip for take in split.held}
+            assert not any("condition" in take.noise for take in split.fit)
+            expected = "white 5.0 condition" if phase == "final" else ""
+            assert {take.noise for take in split.held} == {expected}

@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from paraling.corpus.audio import read_audio
+from paraling.features.smile import LldExtractor
+from pipeline import SYSTEMS, Project, read_rows, tables
+
+PLAIN = {"baseline": {"type": "svm", "features": "IS09"}}
+
+
+def test_work_files_open_in_plain_pandas(tmp_path):
+    project = Project(tmp_path).configure(SYSTEMS | {"hmm": {"type": "hmm", "states": 4}})
+    results = project.run_inline()
+
+    llds = pd.read_parquet(next(results.glob("work/extract_lld/c/*IS12*")))
+    file = project.rows[0]["file"]
+    expected = LldExtractor().transform([read_audio(project.manifest.parent / file, 16000)])
+    assert np.array_equal(llds.loc[llds.file == file, list(expected.names)], expected[0])
+
+    masks = pd.read_parquet(next(results.glob("work/make_masks/**/*.parquet"))).set_index("file")
+    assert len(masks.keep[file]) == len(expected[0])
+
+    hmm = pd.read_parquet(results / "work/refit/c/arousal/hmm/split.parquet").iloc[0]
+    assert np.stack(hmm.ratios).shape == (len(hmm.path), 2)
+
+
+def test_unlabelled_test_clips_get_predictions_and_no_score(tmp_path):
+    project = Project(tmp_path).configure(PLAIN)
+    labelled = read_rows(project.run_inline() / "predictions.csv")
+    project.rows = [r | {"arousal": ""} if r["split"] == "test" else r for r in project.rows]
+    results = project.run_inline(target="all")
+    predictions = read_rows(results / "predictions.csv")
+    assert predictions == [row | {"label": ""} for row in labelled]
+    assert {r["partition"] for r in read_rows(results / "scores.csv") if r["uar"]} == {"devel"}
+
+
+def test_a_split_without_test_clips_is_scored_on_devel(tmp_path):
+    project = Project(tmp_path).configure(SYSTEMS | {"hmm": {"type": "hmm", "states": 4}})
+    project.rows = [row for row in project.rows if row["split"] != "test"]
+    scores = read_rows(project.run_inline(target="all") / "scores.csv")
+    assert [row["partition"] for row in scores] == ["devel"] * 3
+
+
+def test_the_least_that_runs_is_four_speakers(tmp_path):
+    project = Project(tmp_path, speakers=4, clips=4, seconds=0.3).configure(None, protocol="loso")
+    scores = read_rows(project.run_inline(target="all") / "scores.csv")
+    assert len(scores) == 8
+    assert all(0 <= float(row["uar"]) <= 100 for row in scores)
+
+
+def test_a_table_as_a_spreadsheet_saves_it_gives_the_same_tables(tmp_path):
+    project = Project(tmp_path).configure(PLAIN)
+    clean = tables(project.run_inline("clean"))
+    header, *lines = project.manifest.read_text().replace("devel", "Dev").splitlines()
+    saved = "\r\n".join(["Recordings", "", header.upper(), *lines, ",,"]).replace(",", " ; ")
+    project.manifest.write_text(saved.replace("/", "\\"), encoding="utf-16")
+    assert tables(project.run_inline("saved")) == clean
+
+
+def test_a_projection_is_shared_between_tasks(tmp_path):
+    systems = {"hmm": {"type": "hmm", "projection_from": "quality", "states": 4}}
+    project = Project(tmp_path).configure(systems, tasks=["arousal", "quality"])
+    results = project.run_inline()
+    assert [path.name for path in results.glob("work/fit_projection/c/*")] == ["quality"]
+    assert len(read_rows(results / "scores.csv")) == 4
+
+
+@pytest.mark.parametrize("command", ["run", pytest.param("train", marks=pytest.mark.slow)])
+def test_odd_names_work_and_write_nothing_outside_the_results(tmp_path, command):
+    project = Project(tmp_path / "a {b} 'c' \"d\" 語", speakers=4)
+    task, system = "../../t {x} 'ä'", '/tmp/../s "{y}" $(z)'
+    labels = {"calm": "../<b>$x</b>", "excited": "гнев {a}, 'b'"}
+    rows = []
+    for number, row in enumerate(project.rows):
+        file = f"a {{{number}}} 'ü\" 音.wav"
+        (project.manifest.parent / row["file"]).rename(project.manifest.parent / file)
+        speaker = f"../../{{{row['speaker']}}} é'"
+        rows.append({"file": file, "speaker": speaker, task: labels[row["arousal"]]})
+    project.rows = rows
+    project.configure(
+        {system: SYSTEMS["pruned"]},
+        tasks=[task],
+        protocol="loso",
+        top={"report": {"masks": ["textgrid", "audacity"]}},
+    )
+    project.config.write_text(
+        project.config.read_text("utf-8").replace("  c:", "  ../{c}:"), "utf-8"
+    )
+    before = set(tmp_path.rglob("*"))
+
+    project.run(command=command, cwd=tmp_path)
+
+    assert all(path.is_relative_to(project.results) for path in set(tmp_path.rglob("*")) - before)
+    if command == "train":
+        assert len(list(project.results.glob("models/*/*/*.model"))) == 1
+        return
+    predictions = read_rows(project.results / "predictions.csv")
+    assert [(p["file"], p["speaker"], p["label"]) for p in predictions] == [
+        tuple(row.values()) for row in rows
+    ]
+    assert {(p["corpus"], p["task"], p["system"]) for p in predictions} == {
+        ("../{c}", task, system)
+    }

@@ -1,0 +1,29 @@
+"""Runs one job, and stamps its outputs once they are whole."""
+
+import importlib
+import json
+import resource
+import sys
+import time
+
+from paraling.files import remove_partial_files
+from paraling.steps.stamps import write_stamp
+from paraling.steps.worksheet import Job, Worksheet
+
+
+def run_job(sheet: Worksheet, job: Job) -> None:
+    started = time.process_time()
+    write_stamp(sheet.folder, job)
+    outputs = [sheet.folder / output for output in job.outputs]
+    for output in outputs:
+        remove_partial_files(output)
+    module, function = job.step.split(":")
+    step = getattr(importlib.import_module(f"paraling.steps.{module}"), function)
+    step(sheet, outputs, **job.arguments)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    facts = {
+        "cpu_seconds": round(time.process_time() - started, 3),
+        "worker_peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
+    }
+    print(json.dumps({"python": sys.executable} | facts), flush=True)
+    write_stamp(sheet.folder, job, key=job.key, **facts)
