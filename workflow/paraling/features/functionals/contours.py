@@ -66,8 +66,8 @@ def _copy_columns(
     for tile in range(frames // _CACHE_LINE):
         for contour in range(count):
             for step in range(_CACHE_LINE):
-                t = np.uint64(tile * _CACHE_LINE + step)
-                by_contour[contour, t] = by_time[t, contour]
+                row = np.uint64(tile * _CACHE_LINE + step)
+                by_contour[contour, row] = by_time[row, contour]
     for t in range(frames - frames % _CACHE_LINE, frames):
         for contour in range(count):
             by_contour[contour, t] = by_time[t, contour]

@@ -95,8 +95,8 @@ def means(
             squares += value * value
             magnitudes += abs(value)
             positives += value if value > 0 else 0.0
-            positive_count += value > 0
-            non_zero_count += value != 0
+            positive_count += int(value > 0)
+            non_zero_count += int(value != 0)
         out["rqmean"] = math.sqrt(squares / n)
         out["posamean"] = positives / positive_count if positive_count else 0.0
         out["flatness"] = 1
@@ -114,7 +114,7 @@ def _sum_of_logs(x: np.ndarray) -> float:
     total = 0.0
     for start in range(0, len(x), _SAFE_FACTORS):
         part = x[start : start + _SAFE_FACTORS]
-        exponents, mantissas = 0, 1.0
+        exponents, mantissas = np.int64(0), 1.0
         for t in range(len(part)):
             bits = np.float64(abs(part[t]) if part[t] != 0 else np.float32(1)).view(np.int64)
             exponent = (bits >> _MANTISSA_BITS) - _EXPONENT_BIAS

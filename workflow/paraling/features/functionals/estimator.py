@@ -114,8 +114,7 @@ def _kept_frames(mask: np.ndarray | None, length: int, clip: int) -> np.ndarray:
 
 
 def _functionals(matrix: np.ndarray, kept: np.ndarray, layout: Layout, hop: float) -> np.ndarray:
-    values = np.zeros(layout.contour_count * len(RECORD), np.float32)
-    records = values.view(RECORD)
+    records = np.zeros(layout.contour_count, RECORD)
     step = max(1, _VALUES_AT_ONCE // len(kept) // _COLUMN_STEP) * _COLUMN_STEP
     for first in range(0, layout.width, step):
         part = slice(first, min(first + step, layout.width))
@@ -130,7 +129,7 @@ def _functionals(matrix: np.ndarray, kept: np.ndarray, layout: Layout, hop: floa
         contours = non_zero_columns(matrix, kept, layout.non_zero_columns)
         # openSMILE gives the slopes of these contours per frame, and not per second.
         _fill_common(contours, layout.needs[part], layout.limited, 1.0, records[part])
-    return values[layout.order]
+    return records.view(np.float32)[layout.order]
 
 
 def _fill_common(

@@ -17,7 +17,7 @@ def soft_limit(value: float, limit: float, excess: float) -> float:
     # tanh by way of a float32 logistic, as in openSMILE: its rounding shows on tiny contours.
     reach = np.float32(math.copysign((math.sqrt(size - bound + 1.0) - 1) / (room * 0.5), value))
     logistic = np.float32(1 / (1 + math.exp(-2.0 * reach)))
-    return math.copysign(bound, value) + room * (2.0 * logistic - 1)
+    return float(math.copysign(bound, value) + room * (2.0 * logistic - 1))
 
 
 @kernel()

@@ -74,7 +74,7 @@ def level_segments(by_time: np.ndarray, needs: np.ndarray, hop: float, records: 
         for word in range(len(crossed)):
             bits = crossed[word, contour]
             while bits and found < _MOST_SEGMENTS:
-                t = word * _WORD + np.int64(trailing_zeros(bits))
+                t = word * _WORD + int(np.int64(trailing_zeros(bits)))
                 bits &= bits - np.uint64(1)
                 lengths[found] = t - boundary
                 long_enough = t - boundary > shortest
