@@ -270,3 +270,15 @@ def test_the_page_opens_offline_without_a_complaint(awkward, tmp_path):
     leaky = tmp_path / "leaky.html"
     leaky.write_bytes(page.read_bytes().replace(b"<main>", b'<main><img src="beside.png">'))
     assert browser_log(leaky, tmp_path)
+
+
+def test_the_page_says_what_is_synthetic_skipped_or_unpruned(tmp_path):
+    outcome = made_up_outcome(tmp_path, systems=["baseline", "pruned"])
+    outcome.config["corpora"]["made-up"]["synthetic"] = True
+    outcome.study.skipped.append("row 7: <lost>.wav is missing")
+    outcome.tasks[0].systems[1].chosen["2"] = {}
+    write_report(outcome, tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "The clips of made-up are synthetic." in page
+    assert "row 7: &lt;lost&gt;.wav is missing" in page
+    assert "It chose no pruning in 1 of 3 folds." in page

@@ -3,7 +3,7 @@
 import numpy as np
 
 from paraling.report import figures
-from paraling.report.blocks import Chapter, Footnotes, Group, Picture, Table, place
+from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.findings import TaskFindings
 from paraling.report.text import fixed, percent
 
@@ -12,16 +12,17 @@ _CLIPS_PER_BIN = 30
 
 
 def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
+    shown = [(task, blocks) for task in tasks if (blocks := _blocks(task, formats))]
     return Chapter(
         "calibration",
         "Calibration",
         "Each fold turns scores into probabilities by what it saw on its devel speakers. If that "
         "holds on test, then of the clips predicted at 80 %, eight in ten are right.",
-        [group for task in tasks if (group := _group(task, formats))],
+        [Group(task.title, blocks, folded=n > 0) for n, (task, blocks) in enumerate(shown)],
     )
 
 
-def _group(task: TaskFindings, formats: list[str]) -> Group | None:
+def _blocks(task: TaskFindings, formats: list[str]) -> list[Block]:
     notes, rows, curves = Footnotes(), [], {}
     for result in task.results:
         probabilities = result.rows.probabilities
@@ -40,7 +41,7 @@ def _group(task: TaskFindings, formats: list[str]) -> Group | None:
         shares = map(percent, (confidence.mean(), correct.mean(), error))
         rows.append([name, *shares, fixed(brier, 3)])
     if not rows:
-        return None
+        return []
     where = place("calibration", task.task.corpus, task.task.name)
     table = Table(
         where,
@@ -59,4 +60,4 @@ def _group(task: TaskFindings, formats: list[str]) -> Group | None:
         "Clips in bins of about equal size. Below the dotted line, a system is too sure.",
         figures.saved(figures.reliability(curves), formats),
     )
-    return Group(task.title, [table, picture])
+    return [table, picture]

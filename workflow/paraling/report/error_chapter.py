@@ -31,7 +31,6 @@ _FAMILIES = {
 def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
     groups = []
     for task in tasks:
-        groups.append(Group(f"{task.title}: by speaker and group", _breakdowns(task)))
         for result in task.answers:
             owners = (task.task.corpus, task.task.name, result.system.name)
             blocks: list[Block] = [
@@ -43,7 +42,9 @@ def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
                 blocks.append(_weights(result.system.weights, owners))
             if not result.rows.correct.all():
                 blocks.append(_mistakes(task, result, owners))
-            groups.append(Group(f"{task.title}, {result.system.name}", blocks))
+            groups.append(Group(f"{task.title}, {result.system.name}", blocks, folded=bool(groups)))
+        title = f"{task.title}, by speaker and group"
+        groups.append(Group(title, _breakdowns(task), folded=task is not tasks[0]))
     return Chapter("errors", "Errors", "Which classes, speakers and clips go wrong.", groups)
 
 

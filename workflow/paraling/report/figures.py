@@ -108,7 +108,7 @@ def drop_rates(dropped: np.ndarray, scores: np.ndarray, unpruned: float, measure
     """The pruning paper's Figure 3."""
     figure, (axes,) = _panels([2.3], left=0.7, top=_legend_height(2))
     (points,) = axes.plot(dropped, scores, "o", color=_COLOURS[0], markersize=5, alpha=0.75)
-    line = axes.axhline(unpruned, color="black", linestyle=":")
+    (line,) = axes.plot([0, max(dropped.max(), 1)], [unpruned] * 2, ":", color="black")
     axes.set(xlabel="Frames dropped %", ylabel=f"Mean {measure} on devel")
     _legend(figure, [points, line], ["one setting", "no pruning"])
     return figure
@@ -125,7 +125,7 @@ def spectrograms(clips: list[Spectrogram]) -> Figure:
             aspect="auto",
             interpolation="none",
             cmap="gray_r",
-            vmin=-70,
+            vmin=-60,
             vmax=0,
         )
         spans = [(start, end - start) for start, end in clip.dropped]
@@ -139,13 +139,16 @@ def spectrograms(clips: list[Spectrogram]) -> Figure:
 
 
 def training_curves(curves: dict[str, list[float]]) -> Figure:
-    figure, panels = _panels([0.8] * len(curves), left=0.75, top=0.25, gap=0.55)
-    for axes, (name, values) in zip(panels, curves.items(), strict=True):
-        axes.plot(np.arange(1, len(values) + 1), values, ".-", color=_COLOURS[0])
-        axes.set_title(_short(name, 55), loc="left")
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    rows = -(-len(curves) // 2)
+    figure, panels = _panels([0.65] * rows, left=0.55, top=0.4, gap=0.7, columns=2)
+    for axes, (name, values) in zip(panels, curves.items(), strict=False):
+        axes.plot(np.arange(1, len(values) + 1), values, ".-", color=_COLOURS[0], markersize=3)
+        axes.set_title(name.replace(": ", ":\n"), loc="left", fontsize=8)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.yaxis.set_major_locator(MaxNLocator(3))
-    panels[-1].set_xlabel("Iteration")
+    for axes in panels[len(curves) :]:
+        axes.remove()
+    figure.supxlabel("Iteration", fontsize=9)
     return figure
 
 
@@ -183,7 +186,10 @@ def reliability(curves: dict[str, np.ndarray]) -> Figure:
     """Each curve is (bins, 2): confidence and share correct, in percent."""
     figure, (axes,) = _panels([2.2], top=_legend_height(len(curves)))
     axes.plot([0, 100], [0, 100], ":", color=_GREY)
-    lines = [axes.plot(*c.T, markersize=4, **_look(n))[0] for n, c in enumerate(curves.values())]
+    lines = [
+        axes.plot(*c.T, markersize=5, fillstyle="none", **_look(n))[0]
+        for n, c in enumerate(curves.values())
+    ]
     axes.set(xlabel="Probability of the predicted class %", ylabel="Correct %")
     _legend(figure, lines, list(curves))
     return figure
@@ -200,19 +206,27 @@ def predicted_values(truth: np.ndarray, predicted: np.ndarray) -> Figure:
 
 
 def _panels(
-    heights: list[float], *, left: float = 0.65, top: float = 0.1, gap: float = 0.35
+    heights: list[float],
+    *,
+    left: float = 0.65,
+    top: float = 0.1,
+    gap: float = 0.35,
+    columns: int = 1,
 ) -> tuple[Figure, list[Axes]]:
-    """Axes from top to bottom. All lengths are in inches."""
+    """Axes row by row, from the top. All lengths are in inches."""
     height = top + sum(heights) + gap * (len(heights) - 1) + 0.48
     figure = Figure(figsize=(_WIDTH, height))
+    pitch = (_WIDTH - 0.2) / columns
     panels, bottom = [], height - top + gap
     for tall in heights:
         bottom -= tall + gap
-        axes = figure.add_axes(
-            (left / _WIDTH, bottom / height, 1 - (left + 0.2) / _WIDTH, tall / height)
-        )
-        axes.locator_params(nbins=5)
-        panels.append(axes)
+        for column in range(columns):
+            start = left + column * pitch
+            axes = figure.add_axes(
+                (start / _WIDTH, bottom / height, (pitch - left) / _WIDTH, tall / height)
+            )
+            axes.locator_params(nbins=5)
+            panels.append(axes)
     return figure, panels
 
 

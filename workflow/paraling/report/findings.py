@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from paraling.evaluation import statistics
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome, TaskOutcome
 from paraling.evaluation.statistics import ALPHA, Difference, Estimate, McNemar
 from paraling.report.labelled import CCC, UAR, Labelled, Labels
-from paraling.report.text import counted, listing, p_value
+from paraling.report.text import counted, listing, p_value, setting_text
 
 OPTIMISTIC = "optimistic: these clips also chose the settings"
 _OVERLAP = "speakers occur in both training and scored clips, which flatters the score"
@@ -35,6 +36,18 @@ class Result:
     @property
     def optimistic(self) -> bool:
         return self.partition == "devel" and self.system.optimistic
+
+    @property
+    def pruning_choice(self) -> str:
+        """A sentence, for a pruning system that chose not to prune somewhere."""
+        chosen = list(self.system.chosen.values())
+        pruned = [trial.setting for trial in self.system.trials if trial.pruned]
+        whole = sum(setting not in pruned for setting in chosen)
+        if not pruned or not whole:
+            return ""
+        return (
+            "It chose no pruning" + f" in {whole} of {len(chosen)} folds" * (len(chosen) > 1) + "."
+        )
 
     @property
     def marks(self) -> list[str]:
@@ -149,6 +162,21 @@ class TaskFindings:
         countable = not self.regression and len(np.unique(ours.clips)) == len(ours)
         mcnemar = statistics.mcnemar(ours.correct, theirs.correct) if countable else None
         return Comparison(result, reference, difference, mcnemar, self._scarcity is not None)
+
+
+def choice_text(system: SystemOutcome, setting: dict[str, Any]) -> str:
+    """What sets a setting apart from the system's others."""
+    words = setting_text(
+        {
+            key: value
+            for key, value in setting.items()
+            if not system.trials or any(t.setting.get(key) != value for t in system.trials)
+        }
+    )
+    pruned = [trial.setting for trial in system.trials if trial.pruned]
+    if pruned and setting not in pruned:
+        return f"no pruning, {words}" if words else "no pruning"
+    return words
 
 
 def find(outcome: RunOutcome) -> list[TaskFindings]:

@@ -18,16 +18,14 @@ def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
         if any(s.config["type"] in ("hmm", "gaussian_hmm") for s in task.outcome.systems):
             by_corpus[task.task.corpus].append(task)
     groups = [Group(name, [_table_1(tasks)], folded=False) for name, tasks in by_corpus.items()]
-    groups += [
-        Group(
-            f"{task.title}, {system.name}: training and one clip",
-            _inside(task, system.name, system.hmm, formats),
-        )
-        for task in tasks
-        for system in task.outcome.systems
-        if system.hmm
-    ]
-    introduction = "Class models follow a clip frame by frame, where an SVM sees only its summary."
+    exhibits = [(t, s.name, s.hmm) for t in tasks for s in t.outcome.systems if s.hmm]
+    for number, (task, system, exhibit) in enumerate(exhibits):
+        title = f"{task.title}, {system}: training and one clip"
+        groups.append(Group(title, _inside(task, system, exhibit, formats), folded=number > 0))
+    introduction = (
+        "After Nogueiras (2011). Class models follow a clip frame by frame, where an SVM sees "
+        "only its summary."
+    )
     return Chapter("hmm", "The HMM", introduction, groups)
 
 
@@ -78,8 +76,9 @@ def _inside(
             place("alignment", *owners),
             "Frame ratios and state path",
             f"{clip_name(task.study.clips[exhibit.clip])}, "
-            f"{'unlabelled' if label is None else f'labelled {label}'}. In blue, a class "
-            "explains the frame better than the background model does. Silence is grey.",
+            f"{'unlabelled' if label is None else f'labelled {label}'}. A class explains the "
+            "frame better (blue) or worse (red) than the background model does, and the "
+            "highest sum wins. Silence is grey.",
             figures.saved(figures.alignment(exhibit), formats),
         )
     )

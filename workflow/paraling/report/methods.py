@@ -5,6 +5,7 @@ from typing import Any
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
 from paraling.report.findings import TaskFindings
 from paraling.report.text import counted, listing, value_text
+from paraling.settings.pruning import PRUNING_PRESETS
 
 _POOLINGS = {
     "functionals": "functionals",
@@ -17,6 +18,8 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
     systems = {system.name: system for task in outcome.tasks for system in task.systems}
     data = [_data(task) for task in tasks]
     for name, corpus in outcome.config["corpora"].items():
+        if corpus.get("synthetic"):
+            data.append(f"The clips of {name} are synthetic.")
         if corpus.get("noise"):
             data.append(f"Noise was added to {name}: {value_text(corpus['noise'])}.")
     if rate := outcome.config.get("sample_rate"):
@@ -46,9 +49,9 @@ def _data(findings: TaskFindings) -> str:
     speakers = {(clip.corpus, clip.speaker) for clip in clips}
     target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
     return (
-        f"The task “{task.name}” ({target}) has {counted(len(clips), 'labelled clip')} of "
+        f"The task “{task.name}” ({target}) has {counted(len(clips), 'labelled clip')} from "
         f"{listing(dict.fromkeys(clip.corpus for clip in clips))}, "
-        f"{sum(clip.seconds for clip in clips) / 60:,.1f} minutes from "
+        f"{sum(clip.seconds for clip in clips) / 60:,.1f} minutes by "
         f"{counted(len(speakers), 'speaker')}. Its protocol is {task.protocol}, with "
         f"{'some' if task.speaker_overlap else 'no'} speaker on both sides of a split."
     )
@@ -65,20 +68,20 @@ def _system(system: SystemOutcome) -> str:
     if config.get("speaker_normalisation"):
         sentences.append("Features were standardised per speaker, test speakers included.")
     if len(system.trials) > 1:
-        keys = dict.fromkeys(key for trial in system.trials for key in trial.setting)
-        axes = {
-            key: [
-                *{
-                    value_text(t.setting[key]): 0
-                    for t in system.trials
-                    if t.setting.get(key) is not None
-                }
-            ]
-            for key in keys
-        }
-        grid = "; ".join(f"{key} {_either(values)}" for key, values in axes.items() if values)
+        axes = {key: _tried(system, key) for trial in system.trials for key in trial.setting}
+        grid = "; ".join(
+            f"{key} {_either(values)}"
+            for key, values in axes.items()
+            if any(trial.setting.get(key) != values[0] for trial in system.trials)
+        )
         sentences.append(f"It tried {len(system.trials)} settings ({grid}).")
     return " ".join(sentences)
+
+
+def _tried(system: SystemOutcome, key: str) -> list[Any]:
+    """The values of a key among the system's settings, defaults included."""
+    values = (trial.setting[key] for trial in system.trials if key in trial.setting)
+    return list({value_text(value): value for value in values}.values())
 
 
 def _svm(system: SystemOutcome) -> str:
@@ -92,16 +95,26 @@ def _svm(system: SystemOutcome) -> str:
     kernel = "linear kernel"
     if config["degree"] != [1]:
         kernel = f"polynomial kernel of degree {_either(config['degree'])}"
-    details = [kernel, "balanced" if config["class_weight"] == "balanced" else "no"]
-    details[1] += " class weights"
-    if config["complexity"]:
-        details.append(f"C = {_either(config['complexity'])}")
+    details = [kernel, f"class weights: {config['class_weight']}"]
+    if complexities := _tried(system, "complexity"):
+        details.append(f"C = {_either(complexities)}")
     text = f"is a support vector machine ({', '.join(details)}) on {pooling} of {source}"
     if config["pruning"]:
         text += (
             ". Frames were first clustered by K-means in a Fisher space learnt on the training "
             "clips, and those in clusters that no class dominates were pruned"
         )
+        text += _pruning_options(config["pruning"])
+    return text
+
+
+def _pruning_options(pruning: str | dict[str, Any]) -> str:
+    keys = PRUNING_PRESETS[pruning].model_dump() if isinstance(pruning, str) else pruning
+    text = ", by class-balanced counts" * keys["balanced"]
+    if keys["rest_class"]:
+        text += f", as were those of the class {keys['rest_class']}"
+    if keys["optional"]:
+        text += ". Pruning was kept only where it gained more than one paired standard error"
     return text
 
 
@@ -117,10 +130,12 @@ def _sequence_model(system: SystemOutcome) -> str:
     if config["type"] == "gaussian_hmm":
         return f"has one Gaussian HMM of {states} per class, on {front}"
     trainings = {"map": "MAP adaptation", "minimum_confusability": "Minimum Confusability training"}
-    keys = ("preset", "codewords", "top", "silence", "path")
-    details = "; ".join(f"{key} {_either(config[key])}" for key in keys if config.get(key))
+    tried = {key: _tried(system, key) for key in ("codewords", "top", "silence", "path")}
+    details = [f"{key}: {_either(values)}" for key, values in tried.items() if values]
+    details = ["after Nogueiras 2011", f"preset: {config['preset']}", *details]
     return (
-        f"is a semi-continuous HMM of {states} ({details}) on {front}. Class models came from a "
+        f"is a semi-continuous HMM of {states} ({'; '.join(details)}) on {front}. "
+        "Class models came from a "
         f"background model by {_either([trainings[name] for name in config['training']])}"
     )
 

@@ -54,6 +54,9 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
 
     page = _template().render(
         corpora=list(facts["corpora"]),
+        synthetic=[
+            name for name, keys in outcome.config["corpora"].items() if keys.get("synthetic")
+        ],
         study=outcome.study,
         answers=answers,
         chapters=[chapter for chapter in chapters if chapter.groups],

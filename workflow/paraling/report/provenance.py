@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+from collections import Counter
 from typing import Any
 
 from paraling.evaluation.outcome import RunOutcome
 from paraling.report.blocks import Block, Chapter, Group, Table, place
-from paraling.report.text import fixed, setting_text
+from paraling.report.findings import choice_text
+from paraling.report.text import fixed
 
 
 def record(outcome: RunOutcome) -> dict[str, Any]:
@@ -46,9 +48,11 @@ def record(outcome: RunOutcome) -> dict[str, Any]:
 
 def chapter(outcome: RunOutcome, facts: dict[str, Any]) -> Chapter:
     chosen = [
-        [f"{entry['corpus']}: {entry['task']}", entry["system"], setting, str(len(folds))]
-        for entry in facts["chosen"]
-        for setting, folds in _folds_by_setting(entry["folds"]).items()
+        [f"{task.task.corpus}: {task.task.name}", system.name, choice, str(folds)]
+        for task in outcome.tasks
+        for system in task.systems
+        for choice, folds in Counter(choice_text(system, s) for s in system.chosen.values()).items()
+        if choice
     ]
     stages = sorted(outcome.cpu_seconds.items(), key=lambda stage: -stage[1])
     run: list[Block] = [
@@ -73,24 +77,13 @@ def chapter(outcome: RunOutcome, facts: dict[str, Any]) -> Chapter:
             [[name, fixed(s)] for name, s in [*stages, ("in all", sum(s for _, s in stages))]],
         ),
     ]
-    header = ["Task", "System", "Setting", "Folds"]
-    groups = [
-        Group(
-            "What each fold chose",
-            [Table(place("chosen"), "Settings chosen on devel", header, chosen, text_columns=3)],
-        ),
-        Group("Corpora, versions and CPU time", run),
-    ]
+    groups = [Group("Corpora, versions and CPU time", run)]
+    if chosen:
+        header = ["Task", "System", "Setting", "Folds"]
+        table = Table(place("chosen"), "Settings chosen on devel", header, chosen, text_columns=3)
+        groups.insert(0, Group("What each fold chose", [table]))
     if skipped := [[line] for line in outcome.study.skipped]:
         table = Table(place("skipped"), "Clips left out of the run", ["Clip and cause"], skipped)
         groups.insert(0, Group("Skipped clips", [table], folded=False))
     introduction = f"The seed is {facts['seed']}. exports/provenance.json holds the whole config."
     return Chapter("provenance", "Provenance", introduction, groups)
-
-
-def _folds_by_setting(chosen: dict[str, dict[str, Any]]) -> dict[str, list[str]]:
-    folds: dict[str, list[str]] = {}
-    for fold, setting in chosen.items():
-        given = {key: value for key, value in setting.items() if value is not None}
-        folds.setdefault(setting_text(given) or "defaults, no pruning", []).append(fold)
-    return folds

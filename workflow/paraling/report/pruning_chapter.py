@@ -9,7 +9,7 @@ import numpy as np
 from paraling.evaluation.outcome import PruningExhibit, SystemOutcome, Trial
 from paraling.report import examples, figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.findings import OPTIMISTIC, TaskFindings
+from paraling.report.findings import OPTIMISTIC, TaskFindings, choice_text
 from paraling.report.text import percent, setting_text, value_text
 
 
@@ -26,7 +26,7 @@ class _Sweep:
 
 def chapter(tasks: list[TaskFindings], config: dict[str, Any]) -> Chapter:
     families: dict[tuple[str, str, bool], list[_Sweep]] = defaultdict(list)
-    details = []
+    details: list[Group] = []
     for task in tasks:
         for system in task.outcome.systems:
             if any(trial.pruned for trial in system.trials):
@@ -34,8 +34,8 @@ def chapter(tasks: list[TaskFindings], config: dict[str, Any]) -> Chapter:
                 families[family].append(_sweep(task, system))
             if system.pruning:
                 title = f"{task.title}, {system.name}: clusters and pruned clips"
-                blocks = _what_was_pruned(task, system.name, system.pruning, config)
-                details.append(Group(title, blocks))
+                blocks = _what_was_pruned(task, system, system.pruning, config)
+                details.append(Group(title, blocks, folded=bool(details)))
     summaries = [
         Group(
             f"{corpus}, {name}{' (regression)' * regression}",
@@ -47,9 +47,9 @@ def chapter(tasks: list[TaskFindings], config: dict[str, Any]) -> Chapter:
     return Chapter(
         "pruning",
         "Frame pruning",
-        "Frames are clustered in Fisher space, and those in clusters where no class dominates "
-        "are dropped. The best of many settings on devel is partly luck: only test scores say "
-        "whether pruning helps.",
+        "After the frame pruning paper of the Interspeech 2012 Speaker Trait Challenge. Frames are "
+        "clustered in Fisher space, and those in clusters where no class dominates are dropped. "
+        "The best of many settings on devel is partly luck: only test scores say whether it helps.",
         summaries + details,
     )
 
@@ -134,9 +134,10 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
     add("FP-AVG", "devel", [float(np.mean(list(s.scores.values()))) for s in sweeps], marks)
     add("FP-BOC", "devel", [s.scores[best_overall] for s in sweeps], chosen)
     add("FP-BIC", "devel", [max(s.scores.values()) for s in sweeps], chosen)
+    best_setting = choice_text(system, sweeps[0].trials[best_overall].setting)
     note = (
         f"The paper's Table 1. FP-NON: no pruning. FP-AVG: the mean of all pruned settings. "
-        f"FP-BOC: the best over all tasks ({best_overall}). FP-BIC: each task's best; on test, "
+        f"FP-BOC: the best over all tasks ({best_setting}). FP-BIC: each task's best; on test, "
         "what each fold chose on its own devel clips, which may be no pruning."
     )
     if baseline := _baseline(task, system):
@@ -169,17 +170,17 @@ def _baseline(task: TaskFindings, pruned: SystemOutcome) -> str | None:
 
 
 def _what_was_pruned(
-    task: TaskFindings, system: str, exhibit: PruningExhibit, config: dict[str, Any]
+    task: TaskFindings, system: SystemOutcome, exhibit: PruningExhibit, config: dict[str, Any]
 ) -> list[Block]:
-    owners = (task.task.corpus, task.task.name, system)
+    owners = (task.task.corpus, task.task.name, system.name)
     classes = task.outcome.classes or sorted(set(exhibit.cluster_class.tolist()) - {""})
     homogeneous = percent(float(np.mean(exhibit.cluster_class != "")))
     picture = Picture(
         place("figure2", *owners),
         "Clusters in Fisher space",
         f"The paper's Figure 2, for the first fold and the best pruned setting on devel "
-        f"({setting_text(exhibit.setting)}). {homogeneous} % of the clusters are homogeneous, "
-        "and are marked by their class.",
+        f"({choice_text(system, exhibit.setting)}). {homogeneous} % of the clusters are "
+        "homogeneous, and are marked by their class.",
         figures.saved(figures.clusters(exhibit, classes), config["report"]["figures"]),
     )
     return [picture, *examples.blocks(task, exhibit, owners, config)]

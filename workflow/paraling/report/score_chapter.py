@@ -57,7 +57,7 @@ def chapter(tasks: list[TaskFindings]) -> Chapter:
             blocks.append(_differences(task))
         if len(task.task.folds) > 1:
             blocks.append(_per_fold(task))
-        groups.append(Group(task.title, blocks, folded=len(tasks) > 1))
+        groups.append(Group(task.title, blocks, folded=bool(groups)))
     return Chapter(
         "statistics",
         "Scores and tests",
