@@ -5,9 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
+from sklearn.utils.class_weight import compute_sample_weight
 
 from paraling.classifiers import kernel_machine
 from paraling.classifiers.scaling import Scaling
@@ -41,6 +43,23 @@ def test_predicts_what_scikit_learn_does(classes, degree, class_weight, monkeypa
     clear = np.abs(margins).min(axis=1) > 0.005  # beyond the solver's tolerance
     assert clear.mean() > 0.7
     assert (ours.predict(X[200:]) == theirs.predict(X[200:]))[clear].all()
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+@pytest.mark.parametrize("gram_clips", [10, 1000])
+def test_the_squared_loss_is_ridge_regression(classes, gram_clips, monkeypatch):
+    monkeypatch.setattr(kernel_machine, "GRAM_CLIPS", gram_clips)
+    X, y = blobs(classes)
+    scaled, targets = MinMaxScaler().fit_transform(X), y[:, None] == np.unique(y)
+    ridge = Ridge(alpha=1 / 0.3).fit(scaled, targets, compute_sample_weight("balanced", y))
+    ours = Svm(complexity=0.3, loss="squared").fit(X, y).class_scores(X)
+    np.testing.assert_allclose(ours, ridge.predict(scaled), atol=1e-3)
+
+
+def test_the_squared_loss_survives_repeated_clips_and_a_large_complexity():
+    X, y = blobs(2, clips=30, width=3000)
+    svm = Svm(complexity=1e4, degree=3, loss="squared").fit(np.tile(X, (9, 1)), np.tile(y, 9))
+    assert svm.score(X, y) == 1
 
 
 def test_a_circular_vote_goes_to_the_first_class():

@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from paraling.classifiers.svm import Svm
 from paraling.errors import ParalingError
 from paraling.features.fisher_vectors import FisherVectors
+from paraling.features.mixture import Mixture
 from paraling.features.moments import Moments
 
 POOLINGS = [Moments(), FisherVectors(components=3, dimensions=4)]
@@ -20,24 +21,33 @@ def clips(count=20, width=6, seed=0):
     return [(rng.normal(size=(n, width)) * scales).astype(np.float32) for n in lengths]
 
 
-def test_fisher_vectors_follow_the_formula():
-    X = clips()
-    model = FisherVectors(components=3, dimensions=4).fit(X)
-    points = (np.arcsinh(X[0] / model.knee_) - model.centre_) @ model.axes_
-    z = (points[:, None] - model.means_) / np.sqrt(model.variances_)
-    densities = (norm.logpdf(z) - np.log(model.variances_) / 2).sum(axis=2)
-    posteriors = softmax(densities + np.log(model.weights_), axis=1)
-    pulls = (posteriors / np.sqrt(model.weights_))[:, :, None]
+def plain_fisher_vector(points, weights, means, variances):
+    z = (points[:, None] - means) / np.sqrt(variances)
+    densities = (norm.logpdf(z) - np.log(variances) / 2).sum(axis=2)
+    pulls = softmax(densities + np.log(weights.T), axis=1)[:, :, None] / np.sqrt(weights)
     gradients = np.hstack([(pulls * z).mean(0), (pulls * (z**2 - 1)).mean(0) / 2**0.5]).ravel()
     rooted = np.sign(gradients) * np.sqrt(np.abs(gradients))
-    np.testing.assert_allclose(model.transform(X)[0], rooted / np.linalg.norm(rooted), atol=1e-4)
+    return rooted / np.linalg.norm(rooted)
+
+
+def test_fisher_vectors_follow_the_formula():
+    X = clips(width=8)
+    model = FisherVectors(components=3, dimensions=4, context=2, bands=2).fit(X)
+    frames = np.arcsinh(X[0] / model.knee_) - model.centre_
+    padded = np.pad(frames, [(2, 2), (0, 0)], "edge")
+    whole = np.hstack([frames, padded[:-4], padded[4:]])
+    views = [whole, frames[:, [0, 1, 4, 5]], frames[:, [2, 3, 6, 7]]]
+    parts = zip(views, model.axes_, model.mixtures_, [0.5**0.5, 0.5, 0.5], strict=True)
+    expected = [size * plain_fisher_vector(view @ axes, **m) for view, axes, m, size in parts]
+    np.testing.assert_allclose(model.transform(X)[0], np.concatenate(expected), atol=1e-4)
 
 
 def test_the_mixture_finds_two_clouds():
     rng = np.random.default_rng(0)
-    frames = np.concatenate([rng.normal(-1, 0.1, (3000, 1)), rng.normal(1, 0.1, (1000, 1))])
-    model = FisherVectors(components=2).fit([frames])
-    np.testing.assert_allclose(np.sort(model.weights_), [0.25, 0.75], atol=0.01)
+    points = np.concatenate([rng.normal(-1, 0.2, (3000, 1)), rng.normal(1, 0.2, (1000, 1))])
+    mixture = Mixture.fitted(points.astype(np.float32), 2, rng)
+    np.testing.assert_allclose(np.sort(mixture.weights[:, 0]), [0.25, 0.75], atol=0.01)
+    np.testing.assert_allclose(mixture.variances, 0.04, atol=0.005)
 
 
 @pytest.mark.parametrize(

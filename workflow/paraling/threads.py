@@ -4,6 +4,7 @@ from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any
 
+import scipy.linalg  # noqa: F401  (loads scipy's BLAS before the controller looks for it)
 from threadpoolctl import ThreadpoolController
 
 

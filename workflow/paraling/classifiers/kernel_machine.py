@@ -42,8 +42,8 @@ class KernelMachine(BaseEstimator):
             raise ParalingError(f"Got {len(rows)} clips but {labels} labels.")
         return rows
 
-    def _needs_liblinear(self, rows: np.ndarray) -> bool:
-        return self.degree == 1 and len(rows) > GRAM_CLIPS
+    def _may_hold_gram(self, rows: np.ndarray) -> bool:
+        return len(rows) <= GRAM_CLIPS
 
     def _liblinear_options(self, rows: np.ndarray) -> dict[str, Any]:
         # liblinear penalises the intercept; a constant as long as a row makes that negligible.
@@ -61,7 +61,7 @@ class KernelMachine(BaseEstimator):
         """Fit an SVC or SVR: on the Gram matrix if it may be held, else on cached kernel rows."""
         machine.set_params(C=self.complexity, cache_size=_CACHE_MB)
         with one_blas_thread():
-            if len(rows) <= GRAM_CLIPS:
+            if self._may_hold_gram(rows):
                 return machine.set_params(kernel="precomputed").fit(self._gram(rows), y)
             kernel = {"degree": int(self.degree), "gamma": 1.0, "coef0": self._constant()}
             return machine.set_params(kernel="poly", **kernel).fit(rows, y)

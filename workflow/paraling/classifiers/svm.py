@@ -7,18 +7,21 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 
-from paraling.classifiers.kernel_machine import KernelMachine
+from paraling.classifiers.kernel_machine import GRAM_CLIPS, KernelMachine
 from paraling.classifiers.scaling import Blocks
 from paraling.errors import ParalingError
+from paraling.threads import one_blas_thread
 
 _LEAD = 1e-3  # how far a vote's winner is lifted above a class with a better margin
 
 
 class Svm(ClassifierMixin, KernelMachine):
-    """One against one on (clips, features), or on a tuple of such blocks with averaged kernels.
+    """Classifies (clips, features), or a tuple of such blocks, whose kernels are averaged.
 
+    The `hinge` loss sets each class against each other. The `squared` loss is the least-squares
+    SVM (Suykens and Vandewalle 1999), and sets each class against the rest.
     `scaling` and `normalise` are explained at `Scaling`. After a fit with `degree` 1,
-    `feature_weights_` is each scaled feature's squared weight, summed over the pairs of classes.
+    `feature_weights_` is each scaled feature's squared weight, summed over the margins.
     """
 
     def __init__(
@@ -29,16 +32,20 @@ class Svm(ClassifierMixin, KernelMachine):
         class_weight: str = "balanced",
         scaling: str | Sequence[str] = "minmax",
         normalise: bool = False,
+        loss: str = "hinge",
     ) -> None:
         self.complexity = complexity
         self.degree = degree
         self.class_weight = class_weight
         self.scaling = scaling
         self.normalise = normalise
+        self.loss = loss
 
     def fit(self, X: Blocks, y: np.ndarray | Sequence[str]) -> Self:
         from sklearn.svm import SVC
 
+        if self.loss not in ("hinge", "squared"):
+            raise ParalingError(f"`loss` is {self.loss!r}. Allowed: hinge, squared.")
         self.classes_, labels = np.unique(np.array(list(y)), return_inverse=True)
         if len(self.classes_) < 2:
             raise ParalingError(
@@ -46,7 +53,9 @@ class Svm(ClassifierMixin, KernelMachine):
             )
         weights = self._class_weights(labels)
         rows = self._fit_rows(X, len(labels))
-        if self._needs_liblinear(rows):
+        if self.loss == "squared":
+            self._fit_least_squares(rows, labels, weights)
+        elif self.degree == 1 and not self._may_hold_gram(rows):
             self._fit_pairs_with_liblinear(rows, labels, weights)
         else:
             machine = self._run_libsvm(SVC(class_weight=weights), rows, labels)
@@ -54,12 +63,19 @@ class Svm(ClassifierMixin, KernelMachine):
         return self
 
     def class_scores(self, X: Blocks) -> np.ndarray:
-        """Each class's smallest margin against another, (clips, classes).
+        """(clips, classes). The highest score is the prediction."""
+        margins = self._margins(X)
+        return margins if self.loss == "squared" else self._smallest_margins(margins)
+
+    def predict(self, X: Blocks) -> np.ndarray:
+        return self.classes_[self.class_scores(X).argmax(axis=1)]
+
+    def _smallest_margins(self, margins: np.ndarray) -> np.ndarray:
+        """Each class's smallest margin against another.
 
         A class that wins all its pairs is the only one above zero. Where none does, the winner
         of libsvm's vote is lifted just above the rest, so the highest score is always its choice.
         """
-        margins = self._margins(X)
         scores = np.full((len(margins), len(self.classes_)), np.inf)
         votes = np.zeros(scores.shape, int)
         for margin, (first, second) in zip(margins.T, _pairs(len(self.classes_)), strict=True):
@@ -73,9 +89,6 @@ class Svm(ClassifierMixin, KernelMachine):
         scores[overruled, winners[overruled]] = best + _LEAD * np.maximum(np.abs(best), _LEAD)
         return scores
 
-    def predict(self, X: Blocks) -> np.ndarray:
-        return self.classes_[self.class_scores(X).argmax(axis=1)]
-
     def _class_weights(self, labels: np.ndarray) -> dict[int, float]:
         if self.class_weight not in ("balanced", "none"):
             raise ParalingError(
@@ -84,6 +97,42 @@ class Svm(ClassifierMixin, KernelMachine):
         counts = np.bincount(labels)
         balanced = self.class_weight == "balanced"
         return dict(enumerate(counts.mean() / counts if balanced else np.ones(len(counts))))
+
+    def _fit_least_squares(
+        self, rows: np.ndarray, labels: np.ndarray, weights: dict[int, float]
+    ) -> None:
+        """Ridge regression onto one-hot targets, with an intercept that is not penalised."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        targets = np.eye(len(self.classes_))[labels]
+        costs = self.complexity * np.array([*weights.values()])[labels]
+        if not self._may_hold_gram(rows):
+            return self._fit_ridge_iteratively(rows, targets, costs)
+        with one_blas_thread():
+            system = self._gram(rows)
+            # The second term outweighs the rounding of a float32 Gram matrix.
+            system[np.diag_indices_from(system)] += np.maximum(1 / costs, 1e-5 * system.diagonal())
+            factor = cho_factor(system.T, overwrite_a=True, check_finite=False)  # .T: no copy
+            duals, of_ones = (
+                cho_solve(factor, side, check_finite=False)
+                for side in (targets, np.ones(len(rows)))
+            )
+        intercepts = duals.sum(axis=0) / of_ones.sum()
+        self._keep_support(rows, (duals - np.outer(of_ones, intercepts)).T.copy(), intercepts)
+
+    def _fit_ridge_iteratively(
+        self, rows: np.ndarray, targets: np.ndarray, costs: np.ndarray
+    ) -> None:
+        from sklearn.linear_model import Ridge
+
+        if self.degree > 1:
+            raise ParalingError(
+                f"`loss: squared` with a `degree` above 1 takes at most {GRAM_CLIPS}"
+                f" training clips; got {len(rows)}. Use `loss: hinge` or `degree: 1`."
+            )
+        with one_blas_thread():
+            ridge = Ridge(solver="lsqr", copy_X=False).fit(rows, targets, sample_weight=costs)
+        self._keep_weights(ridge.coef_, ridge.intercept_)
 
     def _fit_pairs_with_liblinear(
         self, rows: np.ndarray, labels: np.ndarray, weights: dict[int, float]

@@ -38,7 +38,7 @@ class Svr(RegressorMixin, KernelMachine):
         rows = self._fit_rows(X, len(target))
         self.target_mean_, self.target_deviation_ = float(target.mean()), float(target.std()) or 1.0
         target = (target - self.target_mean_) / self.target_deviation_
-        if self._needs_liblinear(rows):
+        if self.degree == 1 and not self._may_hold_gram(rows):
             machine = LinearSVR(epsilon=self.epsilon, **self._liblinear_options(rows))
             machine.fit(rows, target)
             self._keep_weights(machine.coef_[None], machine.intercept_)
