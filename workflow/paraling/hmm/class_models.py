@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -42,7 +41,7 @@ class ClassModels(ClassifierMixin, BaseEstimator):
         check_choice("training", self.training, TRAININGS)
         check_choice("path", self.path, PATHS)
         check_count("iterations", self.iterations, 0, MOST_ITERATIONS)
-        if not isinstance(self.eta, Real) or not 0 < self.eta < np.inf:
+        if not isinstance(self.eta, int | float | np.number) or not 0 < self.eta < np.inf:
             raise ParalingError(f"eta is {self.eta!r}; give a number above 0.")
         codes = Frames.of(X)
         self.classes_, labels = encoded_labels(y, len(codes))

@@ -1,7 +1,6 @@
 """Functionals over a sliding window, as extra inputs to the HMM (section 4)."""
 
 from functools import partial
-from numbers import Real
 
 import numpy as np
 
@@ -34,7 +33,10 @@ class WindowFunctionals(Stateless):
 
     def transform(self, X: FramesLike) -> Frames:
         """Computed whenever a clip is read."""
-        if not isinstance(self.window, Real) or not 0 < self.window <= LONGEST_WINDOW:
+        if (
+            not isinstance(self.window, int | float | np.number)
+            or not 0 < self.window <= LONGEST_WINDOW
+        ):
             raise ParalingError(
                 f"window is {self.window!r}; give seconds above 0 and up to {LONGEST_WINDOW:g}."
             )
