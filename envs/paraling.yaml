@@ -1,4 +1,59 @@
+# Where the steps run under `--sdm conda`. scripts/pin writes the pip section.
 channels:
   - conda-forge
 dependencies:
-  - python=3.12
+  - python=3.12.15
+  - pip=26.2.1
+  - pip:
+      - annotated-types==0.9.0
+      - asttokens==3.0.2
+      - audeer==2.7.1
+      - audformat==1.4.3
+      - audinterface==1.4.0
+      - audiofile==1.6.1
+      - audmath==1.4.5
+      - audobject==0.7.13
+      - audresample==1.3.6
+      - cffi==2.1.1
+      - charset-normalizer==3.5.3
+      - cloudpickle==3.1.3
+      - colorama==0.4.6 ; sys_platform == 'win32'
+      - contourpy==1.3.3
+      - cycler==0.12.1
+      - et-xmlfile==2.0.0
+      - fonttools==4.69.1
+      - hmmlearn==0.3.3
+      - iso3166==3.0.0
+      - iso639-lang==2.6.3
+      - jinja2==3.1.6
+      - joblib==1.6.0
+      - kiwisolver==1.5.1
+      - llvmlite==0.50.0
+      - markupsafe==3.0.4
+      - matplotlib==3.11.2
+      - narwhals==2.31.0
+      - numba==0.68.1
+      - numpy==2.4.6
+      - openpyxl==3.1.5
+      - opensmile==2.6.0
+      - oyaml==1.0
+      - packaging==25.0
+      - pandas==3.1.2
+      - pillow==13.0.0
+      - platformdirs==4.16.0
+      - pyarrow==27.0.0
+      - pycparser==3.12 ; implementation_name != 'PyPy'
+      - pydantic==2.14.4
+      - pydantic-core==2.50.5
+      - pyparsing==3.3.4
+      - python-dateutil==4.0.0
+      - pyyaml==6.0.5
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - soundfile==0.14.0
+      - soxr==1.2.0
+      - threadpoolctl==3.8.0
+      - tqdm==4.70.2
+      - typing-extensions==4.16.0
+      - typing-inspection==0.4.5
+      - tzdata==2026.6

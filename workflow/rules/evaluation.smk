@@ -9,6 +9,8 @@ rule choose:
         "work/choose/{job}.state",
     log:
         "logs/choose/{job}.log",
+    group:
+        flow.of("choose").group
     conda:
         flow.environment
     resources:
@@ -28,6 +30,8 @@ rule refit:
         "work/refit/{job}.state",
     log:
         "logs/refit/{job}.log",
+    group:
+        flow.of("refit").group
     conda:
         flow.environment
     resources:
@@ -87,6 +91,8 @@ rule train_model:
         "models/{job}.model",
     log:
         "logs/train_model/{job}.log",
+    group:
+        flow.of("train_model").group
     conda:
         flow.environment
     resources:

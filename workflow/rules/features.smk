@@ -10,6 +10,8 @@ rule extract_lld:
         "work/extract_lld/{job}.parquet",
     log:
         "logs/extract_lld/{job}.log",
+    group:
+        flow.of("extract_lld").group
     conda:
         flow.environment
     resources:
@@ -28,6 +30,8 @@ rule extract_functionals:
         "work/extract_functionals/{job}.parquet",
     log:
         "logs/extract_functionals/{job}.log",
+    group:
+        flow.of("extract_functionals").group
     conda:
         flow.environment
     resources:
@@ -46,6 +50,8 @@ rule extract_encoder:
         "work/extract_encoder/{job}.parquet",
     log:
         "logs/extract_encoder/{job}.log",
+    group:
+        flow.of("extract_encoder").group
     conda:
         flow.environment
     resources:
@@ -64,6 +70,8 @@ rule compute_functionals:
         "work/compute_functionals/{job}.parquet",
     log:
         "logs/compute_functionals/{job}.log",
+    group:
+        flow.of("compute_functionals").group
     conda:
         flow.environment
     resources:
@@ -83,6 +91,8 @@ rule fit_fisher_vectors:
         "work/fit_fisher_vectors/{job}.state",
     log:
         "logs/fit_fisher_vectors/{job}.log",
+    group:
+        flow.of("fit_fisher_vectors").group
     conda:
         flow.environment
     resources:

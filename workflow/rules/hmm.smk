@@ -9,6 +9,8 @@ rule fit_codebook:
         "work/fit_codebook/{job}.state",
     log:
         "logs/fit_codebook/{job}.log",
+    group:
+        flow.of("fit_codebook").group
     conda:
         flow.environment
     resources:
@@ -27,6 +29,8 @@ rule fit_projection:
         "work/fit_projection/{job}.state",
     log:
         "logs/fit_projection/{job}.log",
+    group:
+        flow.of("fit_projection").group
     conda:
         flow.environment
     resources:
@@ -45,6 +49,8 @@ rule train_ubm:
         "work/train_ubm/{job}.state",
     log:
         "logs/train_ubm/{job}.log",
+    group:
+        flow.of("train_ubm").group
     conda:
         flow.environment
     resources:
@@ -63,6 +69,8 @@ rule train_hmm:
         "work/train_hmm/{job}.parquet",
     log:
         "logs/train_hmm/{job}.log",
+    group:
+        flow.of("train_hmm").group
     conda:
         flow.environment
     resources:
@@ -81,6 +89,8 @@ rule fit_frame_ratios:
         "work/fit_frame_ratios/{job}.state",
     log:
         "logs/fit_frame_ratios/{job}.log",
+    group:
+        flow.of("fit_frame_ratios").group
     conda:
         flow.environment
     resources:

@@ -9,6 +9,8 @@ rule fit_fisher:
         "work/fit_fisher/{job}.state",
     log:
         "logs/fit_fisher/{job}.log",
+    group:
+        flow.of("fit_fisher").group
     conda:
         flow.environment
     resources:
@@ -27,6 +29,8 @@ rule fit_kmeans:
         "work/fit_kmeans/{job}.state",
     log:
         "logs/fit_kmeans/{job}.log",
+    group:
+        flow.of("fit_kmeans").group
     conda:
         flow.environment
     resources:
@@ -46,6 +50,8 @@ rule make_masks:
         "work/make_masks/{job}.state",
     log:
         "logs/make_masks/{job}.log",
+    group:
+        flow.of("make_masks").group
     conda:
         flow.environment
     resources:
@@ -64,6 +70,8 @@ rule train_svm:
         "work/train_svm/{job}.parquet",
     log:
         "logs/train_svm/{job}.log",
+    group:
+        flow.of("train_svm").group
     conda:
         flow.environment
     resources:

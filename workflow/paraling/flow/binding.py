@@ -3,12 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from snakemake.deployment.conda import Conda
+import platformdirs
 from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient
+from snakemake.settings.types import DeploymentMethod
 
 from paraling.errors import ParalingError
 from paraling.flow import resources
@@ -18,6 +20,7 @@ from paraling.flow.results_folder import STARTED, claim, ending
 from paraling.steps.stamps import is_current
 from paraling.steps.worksheet import Job, Worksheet
 
+SNAKEFILE = str(WORKFLOW / "Snakefile")
 # Tells the Snakemake processes of cluster jobs where the main process saved its worksheet.
 FOLDER_VARIABLE = "PARALING_RESULTS"
 
@@ -27,17 +30,22 @@ class Flow:
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self._workflow = workflow
-        self._is_module = len(workflow.modifier_stack) > 1
+        # Under `module`, the importing workflow keeps its working directory and its settings.
+        is_module = len(workflow.modifier_stack) > 1
+        prefix = Path(workflow.modifier.modify_path(".")).resolve() if is_module else None
         if workflow.is_main_process:
             try:
-                self.sheet = self.prepared or self._prepare(config)
+                self.sheet = self.prepared or self._prepare(config, prefix)
+                self._check_conda()
                 claim(self.sheet, dry_run=workflow.output_settings.dryrun)
             except ParalingError as error:
                 sys.exit(str(error))
-            os.environ[FOLDER_VARIABLE] = str(self.sheet.folder)
+            if not is_module:
+                os.environ[FOLDER_VARIABLE] = str(self.sheet.folder)
+                self._anchor_paths()
         else:
-            self.sheet = Worksheet.load(Path(os.environ[FOLDER_VARIABLE]))
-        self.workdir = None if self._is_module else str(self.sheet.folder)
+            self.sheet = Worksheet.load(prefix or Path(os.environ[FOLDER_VARIABLE]))
+        self.workdir = None if is_module else str(self.sheet.folder)
         self.environment = str(WORKFLOW / "envs" / "paraling.yaml")
         self._workers = Workers(self.sheet.folder)
 
@@ -48,24 +56,67 @@ class Flow:
         return RuleJobs(self, rule)
 
     def run(self, params: Any, conda_env: str | None) -> None:
-        job = self.sheet.jobs[params.job]
+        # -I keeps PYTHONPATH and the user's own packages out of the pinned environment.
+        python = [f"{conda_env}/bin/python", "-I"] if conda_env else [sys.executable]
         try:
-            self._workers.run(job.id, _python_in(conda_env) if conda_env else [sys.executable])
+            self._workers.run(params.job, python)
         except ParalingError as error:
-            raise WorkflowError(f"{job.id} failed. {error}") from None
+            raise WorkflowError(f"{params.job} failed. {error}") from None
 
     def print_ending(self, goal: str) -> None:
         print(ending(self.sheet, goal))
 
-    def _prepare(self, config: dict[str, Any]) -> Worksheet:
-        if self._is_module:
-            request = Request.read([], config)
-            return prepare(
-                request, Path(self._workflow.modifier.path_modifier.prefix or ".").resolve()
-            )
+    def group(self, job: Job) -> str | None:
+        """Names the job's batch on a cluster, and tells Snakemake how many to submit at once."""
+        if self._workflow.local_exec or not (batch := self._batches.get(job.id)):
+            return None
+        settings = self._workflow.group_settings
+        settings.group_components = {batch.name: batch.size, **settings.group_components}
+        return batch.name
+
+    def share_workers_on_node(self) -> None:
+        """Snakemake would start a process for each job of a group. No profile reaches a node."""
+        if self._workflow.remote_exec:
+            self._workflow.execution_settings.use_threads = True
+
+    @cached_property
+    def _batches(self) -> dict[str, resources.Batch]:
+        return resources.batches(self.sheet.jobs.values())
+
+    @property
+    def _uses_conda(self) -> bool:
+        return DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method
+
+    def _prepare(self, config: dict[str, Any], prefix: Path | None) -> Worksheet:
+        if prefix:
+            return prepare(Request.read([], config), prefix)
         settings = self._workflow.config_settings
         request = Request.read(settings.configfiles, settings.config)
         return prepare(request, Path.cwd() if self._workflow.overwrite_workdir else request.results)
+
+    def _check_conda(self) -> None:
+        if self._uses_conda and any(j.rule == "extract_encoder" for j in self.sheet.jobs.values()):
+            raise ParalingError(
+                "The conda environment has no PyTorch. Run encoder systems without `--sdm conda`."
+            )
+
+    def _anchor_paths(self) -> None:
+        """The Snakefile is about to enter the results folder, and these must not follow it."""
+        workflow, here = self._workflow, Path.cwd()
+        if self._uses_conda:
+            settings = workflow.deployment_settings
+            shared = platformdirs.user_cache_path("paraling") / "conda"
+            settings.conda_prefix = here / (settings.conda_prefix or shared)
+        create_report = workflow.create_report
+
+        def create_report_here(report_settings: Any, **others: Any) -> None:
+            if hasattr(report_settings, "path"):
+                report_settings.path = here / report_settings.path
+                if report_settings.path.resolve() == self.sheet.folder / "report.html":
+                    sys.exit("That is paraling's own report.html. Give `--report` another name.")
+            create_report(report_settings=report_settings, **others)
+
+        workflow.create_report = create_report_here
 
 
 class RuleJobs:
@@ -75,15 +126,22 @@ class RuleJobs:
         self._flow, self._rule = flow, rule
 
     def job(self, wildcards: Any) -> Job:
-        return self._flow.sheet.jobs[f"{self._rule}/{wildcards.get('job', self._rule)}"]
+        name = f"{self._rule}/{wildcards.get('job', self._rule)}"
+        if name not in self._flow.sheet.jobs:
+            raise WorkflowError(f"This config has no job {name}.")
+        return self._flow.sheet.jobs[name]
 
     def inputs(self, wildcards: Any) -> list[str]:
         """A job whose stamp is out of date also depends on this run's start, and so must run."""
+        self._flow.share_workers_on_node()  # here, as no settings exist while rules are parsed
         job = self.job(wildcards)
         return [
             *job.inputs,
             ancient(STARTED) if is_current(self._flow.sheet.folder, job) else STARTED,
         ]
+
+    def group(self, wildcards: Any) -> str | None:
+        return self._flow.group(self.job(wildcards))
 
     @property
     def params(self) -> dict[str, Callable[..., str]]:
@@ -99,7 +157,3 @@ class RuleJobs:
             "mem_mb": lambda wildcards, attempt: resources.memory_mb(self.job(wildcards), attempt),
             "runtime": lambda wildcards, attempt: resources.minutes(self.job(wildcards), attempt),
         }
-
-
-def _python_in(conda_env: str) -> list[str]:
-    return ["bash", "-c", Conda().shellcmd(conda_env, 'exec python "$@"'), "worker"]

@@ -1,6 +1,8 @@
 """`paraling run`, `train` and `check`."""
 
 import argparse
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -10,38 +12,89 @@ from paraling.flow.results_folder import ending
 from paraling.steps.stamps import is_current
 from paraling.steps.worksheet import GOALS, Worksheet
 
+_PATHS_AS_TEXT = ("conda_prefix", "apptainer_prefix", "shadow_prefix", "runtime_profile")
+_TARGETS = ("targets", "forcerun", "until", "omit_from")
+
 
 def run(config: Path | None, goal: str, options: list[str]) -> None:
     """The config is read here and not by Snakemake, whose reader takes `no` and `03` for values."""
-    ours, options = _config_options().parse_known_args(options)
+    ours, theirs = _our_options().parse_known_args(options)
     files = [*([config] if config else []), *ours.configfile]
     request = Request.read(files, _overrides(ours.config))
     sheet = prepare(request, ours.directory.resolve() if ours.directory else request.results)
     goals = [job for job in sheet.jobs.values() if job.rule in GOALS[goal]]
     # Starting Snakemake would be most of the time of a run with nothing to do.
-    if not options and all(is_current(sheet.folder, job) for job in goals):
+    if not theirs and all(is_current(sheet.folder, job) for job in goals):
         print(f"Nothing to be done: all results are up to date.\n{ending(sheet, goal)}")
         return
 
-    from snakemake.cli import main
+    from snakemake.cli import args_to_api, get_argument_parser
 
-    from paraling.flow.binding import Flow
+    from paraling.flow.binding import SNAKEFILE, Flow
     from paraling.flow.console import shorten_snakemakes_messages
 
+    parser = get_argument_parser(profiles=_profiles(ours.profile))
+    parser.prog, parser.usage = "paraling", "paraling run|train [CONFIG] [Snakemake's options]"
+    arguments = parser.parse_args(theirs)
+    _start_paths_from_here(arguments, parser, sheet.folder)
+    arguments.snakefile, arguments.directory = Path(SNAKEFILE), sheet.folder
+    arguments.targets = arguments.targets or [goal]
     Flow.prepared = sheet
-    shorten_snakemakes_messages(options)
+    shorten_snakemakes_messages(theirs)
     if sheet.study.skipped:
         print(f"Skipped {len(sheet.study.skipped):,} faulty clips. The report lists them.")
-    main([goal, "-s", str(WORKFLOW / "Snakefile"), "-d", str(sheet.folder), *options])
+    try:
+        succeeded = args_to_api(arguments, parser)
+    except Exception as error:  # of its settings, before Snakemake reports errors itself
+        raise ParalingError(f"Snakemake refuses these options: {error}") from None
+    if not succeeded:
+        sys.exit(1)
 
 
-def _config_options() -> argparse.ArgumentParser:
-    """Those of Snakemake's options that say what the config and the results folder are."""
+def _our_options() -> argparse.ArgumentParser:
+    """Those of Snakemake's options that name the config, the results folder and the profiles."""
     parser = argparse.ArgumentParser(prog="paraling", add_help=False, allow_abbrev=False)
     parser.add_argument("--configfile", "--configfiles", type=Path, nargs="+", default=[])
     parser.add_argument("--config", "-C", nargs="+", default=[])
     parser.add_argument("--directory", "-d", type=Path)
+    parser.add_argument("--profile", "--workflow-profile", action="append", default=[])
     return parser
+
+
+def _profiles(names: list[str]) -> list[str]:
+    """Each overrides those before it. A user's profile extends ours of the same name."""
+    from snakemake.cli import get_profile_dir
+
+    ours = {path.parent.name: path for path in WORKFLOW.glob("profiles/*/config.yaml")}
+    files = [ours["default"]]
+    for name in names or [os.environ.get("SNAKEMAKE_PROFILE") or "none"]:
+        users = get_profile_dir(name)
+        found = [*filter(None, [ours.get(name), users and users[1]])]
+        if not found and name != "none":
+            raise ParalingError(
+                f"There is no profile `{name}`. Give `slurm`, or a folder with a config.yaml."
+            )
+        files += found
+    return [str(file) for file in files]
+
+
+def _start_paths_from_here(
+    arguments: argparse.Namespace, parser: argparse.ArgumentParser, results: Path
+) -> None:
+    """Snakemake works in the results folder, and would start relative paths from there."""
+    for name, value in vars(arguments).items():
+        is_path = isinstance(value, Path) or (isinstance(value, str) and name in _PATHS_AS_TEXT)
+        if is_path and str(value) != str(parser.get_default(name)):
+            setattr(arguments, name, type(value)(Path(value).expanduser().absolute()))
+    for name in _TARGETS:
+        if words := getattr(arguments, name):
+            setattr(arguments, name, [_target(word, results) for word in words])
+
+
+def _target(word: str, results: Path) -> str:
+    """A rule's name stays, and so does a path that starts from the results folder."""
+    path = Path(word).resolve()
+    return str(path.relative_to(results)) if path.suffix and path.is_relative_to(results) else word
 
 
 def _overrides(pairs: list[str]) -> dict[str, Any]:

@@ -10,8 +10,11 @@ from snakemake_interface_logger_plugins.common import LogEvent
 PROGRESS_SECONDS = 3
 # With any other option, the user may well be asking for what Snakemake prints.
 _PLAIN_OPTIONS = re.compile(
-    r"[^-].*|-[cjk]\d*|--(cores|jobs|keep-going|profile|sdm|conda-prefix|retries)(=.*)?"
+    r"[^-].*|-[cjk]\d*|--(cores|jobs|keep-going|retries|sdm|software-deployment-method|use-conda"
+    r"|conda-prefix|default-resources|set-resources|slurm-[a-z-]+|seconds-between-[a-z-]+)(=.*)?"
 )
+# What explains a long wait.
+_NEWS = re.compile(r"Creating conda environment|Trying to restart|Job \S+ has been submitted")
 _STACK_LINES = re.compile(
     r'^(RuleException:|WorkflowError( in file .*)?:|  File ".*)$\n?', re.MULTILINE
 )
@@ -38,4 +41,6 @@ class _Brief(logging.Filter):
             self._explained = True
         if event == LogEvent.JOB_ERROR:  # a cluster job's only message; a local one's second
             return not self._explained
+        if _NEWS.match(str(record.msg)):
+            return True
         return event == LogEvent.RUN_INFO or record.levelno >= logging.WARNING

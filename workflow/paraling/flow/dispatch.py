@@ -6,6 +6,7 @@ import os
 import select
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,22 +29,27 @@ class Workers:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._idle: list[subprocess.Popen[str]] = []
+        # Where SLURM confines no job to its cores, Snakemake counts the whole node's.
+        self._allocation = threading.Semaphore(
+            int(os.environ.get("SLURM_CPUS_PER_TASK") or sys.maxsize)
+        )
         atexit.register(self.stop)
 
     def run(self, job_id: str, python: Sequence[str]) -> None:
         """`python` is the command that starts the interpreter, should a worker be needed."""
-        worker = self._idle_worker() or subprocess.Popen(
-            [*python, *WORKER, str(self.folder)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            text=True,
-            env=os.environ | ONE_THREAD,
-        )
-        if not (answer := self._ask(worker, job_id)):
-            raise ParalingError(
-                f"Its worker was stopped (status {worker.wait()}), perhaps for lack of memory."
+        with self._allocation:
+            worker = self._idle_worker() or subprocess.Popen(
+                [*python, *WORKER, str(self.folder)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                text=True,
+                env=os.environ | ONE_THREAD,
             )
-        self._idle.append(worker)
+            if not (answer := self._ask(worker, job_id)):
+                raise ParalingError(
+                    f"Its worker was stopped (status {worker.wait()}), perhaps for lack of memory."
+                )
+            self._idle.append(worker)
         if fault := json.loads(answer):
             raise ParalingError(fault)
 

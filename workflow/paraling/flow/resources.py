@@ -1,8 +1,20 @@
 """What a job asks of a cluster. Requests follow its input's size, and double on each retry."""
 
 import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from paraling.steps.worksheet import Job
+
+# Snakemake asks for a group's memory times its cores, and for its minutes over its cores.
+BATCH_CORES = 4  # as `cores` in profiles/slurm
+BATCH_MINUTES = 60
+
+
+class Batch(NamedTuple):
+    name: str
+    size: int  # jobs in one submission, at most
 
 
 def memory_mb(job: Job, attempt: int) -> int:
@@ -10,4 +22,24 @@ def memory_mb(job: Job, attempt: int) -> int:
 
 
 def minutes(job: Job, attempt: int) -> int:
-    return math.ceil(10 + job.seconds / 600) * 2 ** (attempt - 1)
+    return math.ceil(4 + job.seconds / 600) * 2 ** (attempt - 1)
+
+
+def batches(jobs: Iterable[Job]) -> dict[str, Batch]:
+    """By job id, for the short ones of `jobs`, which come each after those that it needs.
+
+    A batch's jobs have one rule and one depth in the DAG, so no two batches wait for each other.
+    """
+    depths: dict[str, int] = {}
+    alike: defaultdict[str, list[Job]] = defaultdict(list)
+    for job in jobs:
+        depth = 1 + max((depths[file] for file in job.inputs), default=0)
+        depths |= dict.fromkeys(job.outputs, depth)
+        if minutes(job, 1) <= BATCH_MINUTES / 2:
+            alike[f"{job.rule}_{depth}"].append(job)
+    found = {}
+    for name, members in alike.items():
+        rounds = BATCH_MINUTES // max(minutes(job, 1) for job in members)
+        if len(members) > 1:
+            found |= {job.id: Batch(name, rounds * BATCH_CORES) for job in members}
+    return found
