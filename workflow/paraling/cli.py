@@ -67,13 +67,22 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument("config", metavar="CONFIG", type=Path)
     init = commands.add_parser("init", help="write a config for a manifest or a folder of audio")
     init.add_argument("path", metavar="PATH", type=Path)
-    predict = commands.add_parser("predict", help="apply a saved model; CSV on standard output")
-    predict.add_argument("model", metavar="MODEL", type=Path)
+    predict = commands.add_parser(
+        "predict",
+        help="apply a saved model; CSV on standard output",
+        description="Apply a saved model, and write one CSV row per clip to standard output.",
+        epilog="A clip that cannot be used is reported, the others are predicted, and the exit "
+        "status is 1.",
+    )
+    predict.add_argument("model", metavar="MODEL", type=Path, help="written by `paraling train`")
     predict.add_argument(
         "audio", metavar="AUDIO", type=Path, nargs="+", help="files, folders or a manifest"
     )
     predict.add_argument(
-        "--window", type=float, metavar="SECONDS", help="predict each window of a recording"
+        "--window",
+        type=float,
+        metavar="SECONDS",
+        help="predict each window of a recording; the last one ends where the recording does",
     )
     predict.add_argument(
         "--hop", type=float, metavar="SECONDS", help="between windows; half a window by default"

@@ -6,7 +6,7 @@ from typing import Any
 from paraling.steps.layout import choice_file
 from paraling.steps.stored_chain import StoredChain
 from paraling.steps.worksheet import Entry, Worksheet, classes_of
-from paraling.systems.model import Model, applied_stages
+from paraling.systems.model import Model
 from paraling.systems.stage import Stage
 from paraling.systems.state import load_state
 from paraling.versions import library_versions
@@ -17,7 +17,6 @@ def train_model(
 ) -> None:
     entry = sheet.entry(corpus, task, system)
     verdict = _verdict(sheet, entry)
-    last, estimators = _fitted(sheet, entry)
     about = {
         "corpus": corpus,
         "task": task,
@@ -27,22 +26,28 @@ def train_model(
         "versions": library_versions(),
     }
     classes = classes_of(sheet.task(corpus, task))
-    Model(last, estimators, classes, verdict["calibration"], about).save(outputs[0])
+    Model(_estimators(sheet, entry), classes, verdict["calibration"], about).save(outputs[0])
 
 
 def _verdict(sheet: Worksheet, entry: Entry) -> dict[str, Any]:
     return load_state(sheet.folder / choice_file(entry), "choice")["pooled"]
 
 
-def _fitted(sheet: Worksheet, entry: Entry) -> tuple[Stage, dict[Stage, Any]]:
+def _estimators(sheet: Worksheet, entry: Entry) -> dict[Stage, Any]:
+    """Each stage comes after its sources, so the one that gives the scores is last."""
     verdict = _verdict(sheet, entry)
     if entry.fusions:
         names = entry.fusions[verdict["number"]]["members"]
-        members = [_fitted(sheet, sheet.entry(entry.corpus, entry.task, name)) for name in names]
-        last = Stage("fusion", {}, {"X": [last for last, _ in members]}, task=entry.system)
-        estimators = {stage: e for _, theirs in members for stage, e in theirs.items()}
-        return last, estimators | {last: verdict["fusion"]}
+        members = [_estimators(sheet, sheet.entry(entry.corpus, entry.task, n)) for n in names]
+        last = Stage("fusion", {}, {"X": [[*member][-1] for member in members]}, task=entry.system)
+        estimators = {stage: each for member in members for stage, each in member.items()}
+        return estimators | {last: verdict["fusion"]}
     scope = entry.scope("all")
-    last = entry.candidates[verdict["number"]].last
     chain = StoredChain(sheet, scope, sheet.splits(scope)[0], entry.refitted)
-    return last, {s: chain.estimator(s) for s in applied_stages(last) if s.part.fitted}
+    stages = _applied_stages(entry.candidates[verdict["number"]].last)
+    return {stage: chain.estimator(stage) for stage in stages}
+
+
+def _applied_stages(last: Stage) -> list[Stage]:
+    """The stages that audio passes through, without those that only help to fit them."""
+    return [*dict.fromkeys(s for source in last.sources for s in _applied_stages(source)), last]

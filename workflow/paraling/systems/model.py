@@ -1,69 +1,106 @@
 """A trained system: the whole chain from audio to probabilities, in one file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from paraling.corpus.audio import read_segments
-from paraling.systems.chain import Chain
-from paraling.systems.stage import Stage, stages_to_json
-from paraling.systems.state import save_state
+from paraling.corpus.audio import Segment
+from paraling.errors import ParalingError
+from paraling.systems.clip_audio import ClipAudio, as_clip, is_segment
+from paraling.systems.model_file import damaged, read_model, write_model
+from paraling.systems.replay import Replay
+from paraling.systems.stage import Stage
 
-FORMAT = "paraling model"
-FORMAT_VERSION = 1
-
-Segment = tuple[str, float | None, float | None]  # a file, and its start and end in seconds
-Audio = str | Path | Segment
+Clip = str | Path | Segment | np.ndarray
+Audio = Clip | Iterable[Clip]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Model:
-    last: Stage
-    estimators: dict[Stage, Any]
+    """Each method takes a clip or a list of clips, and gives one row for each.
+
+    A clip is a path, (path, start, end) in seconds, or an array of floats between -1 and 1 with
+    the shape (samples,) or (samples, channels). Arrays need `sample_rate`. `speakers` names each
+    clip's speaker, and is read only if `needs_speakers`. The first unusable clip raises.
+    """
+
+    estimators: dict[Stage, Any] = field(repr=False)  # each stage after its sources
     classes: list[str]  # empty for regression
-    calibration: Any
+    calibration: Any = field(repr=False)
     about: dict[str, Any]  # the corpus, task, system, chosen setting and library versions
 
-    def scores(self, audio: Sequence[Audio], speakers: Sequence[str] | None = None) -> np.ndarray:
-        """(clips, classes), or (clips, 1) for regression.
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.estimators)
 
-        Only a model with speaker normalisation reads `speakers`.
-        """
-        segments = [a if isinstance(a, tuple) else (str(a), None, None) for a in audio]
-        return _AudioChain(self, segments, speakers or [""] * len(segments)).output(self.last)
+    @property
+    def needs_speakers(self) -> bool:
+        return self.replay.by_speaker
 
-    def save(self, path: Path) -> None:
-        save_state(
-            path,
-            format={"name": FORMAT, "version": FORMAT_VERSION},
-            model={
-                "stages": stages_to_json([self.last]),
-                "last": self.last.signature,
-                "estimators": {stage.signature: e for stage, e in self.estimators.items()},
-                "classes": self.classes,
-                "calibration": self.calibration,
-                "about": self.about,
-            },
-        )
+    def predict(
+        self, audio: Audio, *, sample_rate: int | None = None, speakers: Iterable[str] | None = None
+    ) -> np.ndarray:
+        """Each clip's class, or its number in regression."""
+        return self.decide(self.scores(audio, sample_rate=sample_rate, speakers=speakers))
+
+    def predict_proba(
+        self, audio: Audio, *, sample_rate: int | None = None, speakers: Iterable[str] | None = None
+    ) -> np.ndarray:
+        """(clips, classes). The predicted class has the highest probability."""
+        if not self.classes:
+            raise ParalingError("A regression model has no probabilities. Use `predict`.")
+        scores = self.scores(audio, sample_rate=sample_rate, speakers=speakers)
+        return self.calibration.probabilities(scores)
+
+    def scores(
+        self, audio: Audio, *, sample_rate: int | None = None, speakers: Iterable[str] | None = None
+    ) -> np.ndarray:
+        """The classifier's own (clips, classes), or (clips, 1) in regression."""
+        clips = _clips(audio, sample_rate)
+        names = [] if speakers is None or isinstance(speakers, str) else list(speakers)
+        if self.needs_speakers and len(names) != len(clips):
+            raise ParalingError(
+                "This model normalises by speaker. Give `speakers`, with a name for each clip."
+            )
+        scores = np.empty((len(clips), len(self.classes) or 1))
+        with closing(self.replay.outcomes(clips, names)) as outcomes:
+            for number, (clip, outcome) in enumerate(zip(clips, outcomes, strict=True)):
+                if isinstance(outcome, ParalingError):
+                    name = clip[0] if isinstance(clip, tuple) else f"Clip {number}"
+                    raise ParalingError(f"{name}: {outcome}")
+                scores[number] = outcome
+        return scores
+
+    def decide(self, scores: np.ndarray) -> np.ndarray:
+        return np.array(self.classes)[scores.argmax(axis=1)] if self.classes else scores[:, 0]
+
+    def save(self, path: str | Path) -> None:
+        facts = {"classes": self.classes, "calibration": self.calibration, "about": self.about}
+        write_model(Path(path), self.estimators, **facts)
 
 
-def applied_stages(last: Stage) -> list[Stage]:
-    """The stages that audio passes through, without those that only help to fit them."""
-    return [*dict.fromkeys(s for source in last.sources for s in applied_stages(source)), last]
+def load_model(path: str | Path) -> Model:
+    """Read a file that `paraling train` wrote. No code from the file runs."""
+    estimators, facts = read_model(Path(path))
+    try:
+        return Model(estimators, facts["classes"], facts["calibration"], facts["about"])
+    except KeyError as error:
+        raise damaged(Path(path)) from error
 
 
-class _AudioChain(Chain):
-    def __init__(self, model: Model, segments: list[Segment], speakers: Sequence[str]) -> None:
-        super().__init__(speakers, {}, 0)
-        self.model, self.segments = model, segments
-
-    def known_estimator(self, stage: Stage) -> Any:
-        return self.model.estimators[stage]
-
-    def known_output(self, stage: Stage) -> Any | None:
-        if stage.inputs:
-            return None
-        return self.estimator(stage).transform(read_segments(self.segments, stage.sample_rate))
+def _clips(audio: Any, sample_rate: int | None) -> list[ClipAudio]:
+    is_signal = isinstance(audio, np.ndarray) and audio.dtype.kind not in "OU"
+    is_one = is_signal or isinstance(audio, str | os.PathLike) or is_segment(audio)
+    clips = []
+    for number, given in enumerate([audio] if is_one else audio):
+        try:
+            clips.append(as_clip(given, sample_rate))
+        except ParalingError as error:
+            raise ParalingError(f"Clip {number}: {error}") from None
+    return clips

@@ -81,6 +81,7 @@ PARTS = {
     ),
 }
 
+# Estimators that are no stage themselves.
 _NESTED = [
     Part("evaluation.calibration:Calibration", "nothing"),
     Part("classifiers.scaling:Scaling", "nothing"),
@@ -88,6 +89,7 @@ _NESTED = [
     Part("hmm.codebook:Codebook", "nothing"),
     Part("hmm.descriptors:Descriptors", "nothing"),
     Part("hmm.scaling:Scaler", "nothing"),
+    Part("pruning.pruner:FramePruner", "nothing"),
 ]
 
 # All that a saved file may name: loading one builds no other object.

@@ -11,6 +11,10 @@ from paraling.files import written_atomically
 from paraling.systems.parts import ESTIMATORS
 
 
+class UnknownEstimator(LookupError):
+    """A name that is not in the register of parts."""
+
+
 def save_state(path: Path, **entries: Any) -> None:
     """Each entry is a tree of dicts, lists, scalars, arrays and our estimators."""
     with written_atomically(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
@@ -25,13 +29,19 @@ def save_state(path: Path, **entries: Any) -> None:
 
 
 def load_state(path: Path, name: str) -> Any:
+    """One entry. Tuples come back as lists, and numpy's scalars as Python's."""
     with zipfile.ZipFile(path) as archive:
 
         def revive(node: dict[str, Any]) -> Any:
             if "array" in node:
                 with archive.open(f"{name}/{node['array']}.npy") as stream:
-                    return np.lib.format.read_array(stream, allow_pickle=False)
+                    array = np.lib.format.read_array(stream, allow_pickle=False)
+                    if stream.read(1):  # the checksum is only tested at a member's end
+                        raise zipfile.BadZipFile(f"{stream.name} is longer than its array")
+                    return array
             if "estimator" in node:
+                if node["estimator"] not in ESTIMATORS:
+                    raise UnknownEstimator(node["estimator"])
                 estimator = ESTIMATORS[node["estimator"]].load()(**node["parameters"])
                 vars(estimator).update({k: v for k, v in node["state"].items() if _is_state(k)})
                 return estimator

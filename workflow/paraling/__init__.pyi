@@ -1,0 +1,11 @@
+from paraling.classifiers.svm import Svm as Svm
+from paraling.corpus.audio import read_audio as read_audio
+from paraling.errors import ParalingError as ParalingError
+from paraling.features.fisher_vectors import FisherVectors as FisherVectors
+from paraling.features.frames import Frames as Frames
+from paraling.features.functionals.estimator import Functionals as Functionals
+from paraling.features.smile import LldExtractor as LldExtractor
+from paraling.hmm.classifier import HmmClassifier as HmmClassifier
+from paraling.pruning.pruner import FramePruner as FramePruner
+from paraling.systems.model import Model as Model
+from paraling.systems.model import load_model as load_model
