@@ -55,7 +55,8 @@ def test_a_file_as_the_target(study, target):
     [
         (["--profile", "slurn"], "no profile `slurn`"),
         (["--corse", "2"], "unrecognized arguments: --corse"),
-        (["-n", "work/choose/other.state"], "no job choose/other"),
+        (["--cores", "many"], "must be integer"),
+        (["work/choose/other.state"], "No job of this config makes"),
     ],
 )
 def test_mistaken_options(study, options, message):

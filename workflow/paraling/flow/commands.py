@@ -28,27 +28,35 @@ def run(config: Path | None, goal: str, options: list[str]) -> None:
         print(f"Nothing to be done: all results are up to date.\n{ending(sheet, goal)}")
         return
 
+    from snakemake.exceptions import CliException, WorkflowError
+    from snakemake_interface_common.exceptions import ApiError
+
+    if sheet.study.skipped:
+        print(f"Skipped {len(sheet.study.skipped):,} faulty clips. The report lists them.")
+    try:
+        succeeded = _start_snakemake(sheet, goal, theirs, _profiles(ours.profile))
+    except (ApiError, CliException, WorkflowError) as error:  # later ones it prints itself
+        raise ParalingError(str(error)) from None
+    if not succeeded:
+        sys.exit(1)
+
+
+def _start_snakemake(sheet: Worksheet, goal: str, options: list[str], profiles: list[str]) -> bool:
+    """Not by its `main`, which lets any `profiles/default` in this folder overrule all others."""
     from snakemake.cli import args_to_api, get_argument_parser
 
     from paraling.flow.binding import SNAKEFILE, Flow
     from paraling.flow.console import shorten_snakemakes_messages
 
-    parser = get_argument_parser(profiles=_profiles(ours.profile))
+    parser = get_argument_parser(profiles=profiles)
     parser.prog, parser.usage = "paraling", "paraling run|train [CONFIG] [Snakemake's options]"
-    arguments = parser.parse_args(theirs)
-    _start_paths_from_here(arguments, parser, sheet.folder)
+    arguments = parser.parse_args(options)
+    _start_paths_from_here(arguments, parser, sheet)
     arguments.snakefile, arguments.directory = Path(SNAKEFILE), sheet.folder
     arguments.targets = arguments.targets or [goal]
     Flow.prepared = sheet
-    shorten_snakemakes_messages(theirs)
-    if sheet.study.skipped:
-        print(f"Skipped {len(sheet.study.skipped):,} faulty clips. The report lists them.")
-    try:
-        succeeded = args_to_api(arguments, parser)
-    except Exception as error:  # of its settings, before Snakemake reports errors itself
-        raise ParalingError(f"Snakemake refuses these options: {error}") from None
-    if not succeeded:
-        sys.exit(1)
+    shorten_snakemakes_messages(options)
+    return args_to_api(arguments, parser)
 
 
 def _our_options() -> argparse.ArgumentParser:
@@ -79,7 +87,7 @@ def _profiles(names: list[str]) -> list[str]:
 
 
 def _start_paths_from_here(
-    arguments: argparse.Namespace, parser: argparse.ArgumentParser, results: Path
+    arguments: argparse.Namespace, parser: argparse.ArgumentParser, sheet: Worksheet
 ) -> None:
     """Snakemake works in the results folder, and would start relative paths from there."""
     for name, value in vars(arguments).items():
@@ -88,13 +96,17 @@ def _start_paths_from_here(
             setattr(arguments, name, type(value)(Path(value).expanduser().absolute()))
     for name in _TARGETS:
         if words := getattr(arguments, name):
-            setattr(arguments, name, [_target(word, results) for word in words])
+            setattr(arguments, name, [_target(word, sheet) for word in words])
 
 
-def _target(word: str, results: Path) -> str:
-    """A rule's name stays, and so does a path that starts from the results folder."""
-    path = Path(word).resolve()
-    return str(path.relative_to(results)) if path.suffix and path.is_relative_to(results) else word
+def _target(word: str, sheet: Worksheet) -> str:
+    """A rule, or a file by its path from here or from the results folder."""
+    if word.isidentifier():
+        return word
+    for path in os.path.relpath(Path(word).resolve(), sheet.folder), word:
+        if any(path in job.outputs for job in sheet.jobs.values()):
+            return path
+    raise ParalingError(f"No job of this config makes {word}. `--summary` lists the files.")
 
 
 def _overrides(pairs: list[str]) -> dict[str, Any]:
