@@ -49,9 +49,9 @@ def test_changed_weights_are_noticed(folder):
         Encoder(model=str(folder), revision=source.revision, layers=[1]).transform([sound(1)])
 
 
-@pytest.mark.parametrize("layers", [[], [0], [4], [1, 1]])
+@pytest.mark.parametrize("layers", [[], [-1], [4], [1, 1]])
 def test_wrong_layers_are_refused(folder, layers):
-    with pytest.raises(ParalingError, match="from 1 to 3"):
+    with pytest.raises(ParalingError, match="from 0 to 3"):
         Encoder(model=str(folder), layers=layers).transform([sound(1)])
 
 
@@ -72,14 +72,14 @@ def test_a_missing_folder_has_a_remedy(transformers, tmp_path):
 
 @pytest.mark.slow
 def test_whisper_agrees_with_transformers_on_a_full_window(transformers):
-    ours = Encoder(model=TINY, layers=[2, 1]).transform([sound(30)])
+    ours = Encoder(model=TINY, layers=[2, 0]).transform([sound(30)])
     path = encoder_folder(TINY, describe_encoder(TINY).revision)
     extractor = transformers.AutoFeatureExtractor.from_pretrained(path)
     mel = extractor(sound(30), sampling_rate=16000, return_tensors="pt").input_features
     model = transformers.AutoModel.from_pretrained(path).requires_grad_(False)
     states = model.encoder(mel, output_hidden_states=True).hidden_states
-    np.testing.assert_allclose(ours[0], np.hstack([states[2][0], states[1][0]]), 2e-3, 1e-3)
-    assert (ours.hop, ours.names[0], ours.names[-1]) == (0.02, "layer2_0", "layer1_383")
+    np.testing.assert_allclose(ours[0], np.hstack([states[2][0], states[0][0]]), 2e-3, 1e-3)
+    assert (ours.hop, ours.names[0], ours.names[-1]) == (0.02, "layer2_0", "layer0_383")
 
 
 @pytest.mark.slow
@@ -111,8 +111,8 @@ def test_the_wav2vec2_family_agrees_with_transformers(transformers, tmp_path, fa
     model.save_pretrained(tmp_path, max_shard_size="50KB" if stable else "1GB")
     extractor.save_pretrained(tmp_path)
     signals = [sound(1.005), sound(0.001), sound(31)]
-    ours = Encoder(model=str(tmp_path), layers=[1, 2]).transform(signals)
+    ours = Encoder(model=str(tmp_path), layers=[0, 2]).transform(signals)
     wave = extractor(signals[0], sampling_rate=16000, return_tensors="pt").input_values
     states = model(wave, output_hidden_states=True).hidden_states
-    np.testing.assert_allclose(ours[0], np.hstack([states[1][0], states[2][0]]), 2e-3, 1e-3)
+    np.testing.assert_allclose(ours[0], np.hstack([states[0][0], states[2][0]]), 2e-3, 1e-3)
     assert ours.lengths.tolist() == [50, 1, 1549]

@@ -24,7 +24,8 @@ _LARGEST = float(np.finfo(np.float16).max)
 class Encoder(Stateless):
     """Whisper, wav2vec2, HuBERT or WavLM, by its name on huggingface.co or from a folder.
 
-    Layer n is the output of the nth transformer block, before any closing normalisation.
+    Layer n is the output of the nth transformer block, before any closing normalisation,
+    and layer 0 is the first block's input.
     `revision` is the one from `describe_encoder`; without it, the model is taken as it is found.
     """
 
@@ -42,7 +43,7 @@ class Encoder(Stateless):
     def transform(self, signals: Iterable[np.ndarray]) -> Frames:
         """Mono signals at 16 kHz to float16 frames (time, layers * width), layer after layer."""
         source = self._source()
-        network = _load(self.model, source.revision, max(self.layers))
+        network = _load(self.model, source.revision, max(1, *self.layers))
         return Frames.of(
             [self._encode(network, signal, source.width) for signal in signals],
             hop=network.stride / SAMPLE_RATE,
@@ -72,7 +73,7 @@ class Encoder(Stateless):
             for start, end in pairwise(count * cut // windows for cut in range(windows + 1)):
                 samples = signal[start * network.stride : end * network.stride + network.overhang]
                 outputs = network.layer_outputs(samples)
-                chosen = torch.cat([outputs[layer - 1][0] for layer in self.layers], dim=1)
+                chosen = torch.cat([outputs[layer][0] for layer in self.layers], dim=1)
                 frames[start:end] = chosen.clamp(-_LARGEST, _LARGEST).half().cpu().numpy()
         return frames
 
@@ -92,8 +93,10 @@ class _Whisper:
             samples, sampling_rate=SAMPLE_RATE, padding="longest", return_tensors="pt"
         ).input_features.to(self.device)
         hidden = gelu(self.encoder.conv2(gelu(self.encoder.conv1(mel)))).transpose(1, 2)
-        hidden = hidden + self.encoder.embed_positions.weight[: hidden.shape[1]]
-        return [hidden := _first(block(hidden, None)) for block in self.encoder.layers]
+        outputs = [hidden + self.encoder.embed_positions.weight[: hidden.shape[1]]]
+        for block in self.encoder.layers:
+            outputs.append(_first(block(outputs[-1], None)))
+        return outputs
 
 
 class _Wav2Vec2:
@@ -109,7 +112,11 @@ class _Wav2Vec2:
         outputs: list[Any] = []
         wave = self.extractor(samples, sampling_rate=SAMPLE_RATE, return_tensors="pt").input_values
         with ExitStack() as hooks:
-            for block in self.model.encoder.layers:
+            blocks = self.model.encoder.layers
+            hooks.enter_context(
+                blocks[0].register_forward_pre_hook(lambda _, inputs: outputs.append(inputs[0]))
+            )
+            for block in blocks:
                 hooks.enter_context(
                     block.register_forward_hook(lambda *call: outputs.append(_first(call[2])))
                 )

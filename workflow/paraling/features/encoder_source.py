@@ -23,10 +23,10 @@ class EncoderSource:
     width: int
 
     def check_layers(self, layers: Sequence[int]) -> None:
-        allowed = set(range(1, self.layers + 1))
+        allowed = set(range(self.layers + 1))
         if not layers or len(set(layers)) < len(layers) or not set(layers) <= allowed:
             raise ParalingError(
-                f"`layers` is {list(layers)}. Choose distinct layers from 1 to {self.layers}."
+                f"`layers` is {list(layers)}. Choose distinct layers from 0 to {self.layers}."
             )
 
 
