@@ -1,0 +1,136 @@
+"""Every type of system, from `paraling train` to predictions in another process."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from paraling import load_model
+from paraling.steps.extraction import extract
+from paraling.steps.layout import choice_file
+from paraling.steps.stages import pool_shard
+from paraling.steps.stored_chain import StoredChain
+from paraling.steps.worksheet import Worksheet
+from paraling.systems.state import load_state
+from trained_models import REGRESSION_SYSTEMS, SYSTEMS, paraling, train, write_corpus
+
+PER_CLIP_STEPS = {"extraction:extract": extract, "stages:pool_shard": pool_shard}
+IN_A_NEW_PROCESS = """
+import json, pathlib, sys, paraling
+clips = json.loads(sys.argv[2])
+print(json.dumps({
+    path.stem: paraling.load_model(path).scores([*clips], speakers=clips.values()).tolist()
+    for path in pathlib.Path(sys.argv[1]).glob("*.model")
+}))
+"""
+
+
+@dataclass
+class Trained:
+    files: dict
+    clips: dict  # the speaker of each test clip
+    fitted: dict
+    reloaded: dict
+
+
+def fitted_scores(results):
+    """Of systems that are fitted here, on the workflow's stored frames, and never saved."""
+    sheet = Worksheet.load(results)
+    for job in sheet.jobs.values():  # training had no use for shards of test clips alone
+        if job.step in PER_CLIP_STEPS and not (results / job.outputs[0]).exists():
+            PER_CLIP_STEPS[job.step](sheet, [results / job.outputs[0]], **job.arguments)
+    scope = sheet.entries[0].scope("final")
+    (split,) = sheet.splits(scope)
+    own = {stage for stage in sheet.stages.values() if not stage.is_per_clip}
+    chain, scores = StoredChain(sheet, scope, split, own), {}
+    for entry in sheet.entries:
+        verdict = load_state(results / choice_file(entry), "choice")["pooled"]
+        if entry.fusions:
+            members = [scores[name] for name in entry.fusions[verdict["number"]]["members"]]
+            scores[entry.system] = verdict["fusion"].class_scores(members)
+        else:
+            scores[entry.system] = chain.output(entry.candidates[verdict["number"]].last)
+    return scores, [sheet.study.clips[take.clip].path for take in split.held]
+
+
+def train_and_reload(folder, systems_by_task):
+    speakers, files, fitted = write_corpus(folder), {}, {}
+    for task, systems in systems_by_task.items():
+        for name, file in train(folder, task, systems).items():
+            files[name] = shutil.copy(file, folder / file.name)
+        scores, paths = fitted_scores(folder / "results")
+        fitted |= scores
+    shutil.rmtree(folder / "results")
+    clips = {path: speakers[path] for path in paths}
+    command = [sys.executable, "-c", IN_A_NEW_PROCESS, folder, json.dumps(clips)]
+    return Trained(files, clips, fitted, json.loads(subprocess.check_output(command)))
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained").resolve()
+    return train_and_reload(folder, {"quality": SYSTEMS, "level": REGRESSION_SYSTEMS})
+
+
+@pytest.mark.parametrize("system", [*SYSTEMS, *REGRESSION_SYSTEMS])
+def test_a_reloaded_model_gives_the_fitted_scores(trained, system):
+    assert trained.reloaded[system] == trained.fitted[system].tolist()
+    assert len(np.unique(trained.fitted[system], axis=0)) == len(trained.clips)
+
+
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_probabilities_agree_with_the_class(trained, system):
+    model, scores = load_model(trained.files[system]), trained.fitted[system]
+    probabilities = model.calibration.probabilities(scores)
+    assert model.classes == ["breathy", "nasal", "sharp"]
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert [model.classes[best] for best in probabilities.argmax(axis=1)] == [*model.decide(scores)]
+
+
+def test_the_pruned_models_drop_frames(trained):
+    """Otherwise the comparison would say nothing about masks."""
+    for system in "pruned", "per_class", "interpolated":
+        assert not np.allclose(trained.reloaded[system], trained.reloaded["from_audio"], atol=1e-3)
+
+
+def test_a_model_names_no_clip_speaker_or_folder(trained):
+    for file in trained.files.values():
+        content = file.read_bytes()
+        for private in "speaker-s0", "s01_01", ".wav", "manifest", file.parent.name, sys.prefix:
+            assert private.encode() not in content
+            assert private.encode("utf-32-le") not in content  # as numpy stores text
+
+
+def test_saving_a_loaded_model_gives_the_same_bytes(trained, tmp_path):
+    for file in trained.files.values():
+        load_model(file).save(tmp_path / "again.model")
+        assert (tmp_path / "again.model").read_bytes() == file.read_bytes()
+
+
+@pytest.mark.slow
+def test_an_encoder_is_named_and_computes_only_the_chosen_layers(tmp_path):
+    pytest.importorskip("transformers", reason="needs the encoder extra")
+    systems = {
+        "encoder": {"type": "svm", "encoder": "openai/whisper-tiny", "layers": [[1], [2]]},
+        "egemaps": {"type": "svm", "features": "eGeMAPSv02"},
+        "both": {"type": "fusion", "members": ["encoder", "egemaps"]},
+    }
+    trained = train_and_reload(tmp_path.resolve(), {"quality": systems})
+    for system in systems:
+        assert trained.reloaded[system] == trained.fitted[system].tolist()
+    model = load_model(trained.files["encoder"])
+    encoder = next(iter(model.estimators.values()))
+    assert (encoder.model, len(encoder.revision)) == ("openai/whisper-tiny", 40)
+    assert encoder.layers == [int(model.about["setting"]["layers"])]
+    assert trained.files["encoder"].stat().st_size < 100_000
+
+    encoder.model = str(tmp_path / "moved")
+    model.save(tmp_path / "moved.model")
+    (tmp_path / "moved").mkdir()
+    done = paraling("predict", tmp_path / "moved.model", *trained.clips)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "has no config.json" in done.stderr
