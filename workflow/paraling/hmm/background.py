@@ -13,7 +13,7 @@ from paraling.hmm.inputs import Labels, check_choice, check_count
 from paraling.hmm.network import Network, Parameters
 from paraling.hmm.quantiser import Quantiser
 from paraling.hmm.silence import at_edges
-from paraling.hmm.threads import one_thread
+from paraling.threads import one_blas_thread
 
 MOST_ITERATIONS = 1000
 
@@ -35,7 +35,7 @@ class BackgroundModel(BaseEstimator):
         self.iterations = iterations
         self.seed = seed
 
-    @one_thread()
+    @one_blas_thread()
     def fit(self, X: FramesLike, y: Labels | None = None, *, quantiser: Quantiser) -> Self:
         """X holds the codes that `quantiser` gave."""
         check_count("states", self.states, 1, topology.MOST_STATES)

@@ -11,7 +11,7 @@ from paraling.hmm.growth import grow
 from paraling.hmm.inputs import check_count
 from paraling.hmm.scaling import Scaler
 from paraling.hmm.silence import at_edges
-from paraling.hmm.threads import one_thread
+from paraling.threads import one_blas_thread
 
 PAPER_CODEWORDS = 2000
 MOST_CODEWORDS = 16_384
@@ -25,7 +25,7 @@ class Codebook(BaseEstimator):
         self.codewords = codewords
         self.seed = seed
 
-    @one_thread()
+    @one_blas_thread()
     def fit(
         self,
         clips: Iterable[tuple[np.ndarray, np.ndarray]],
@@ -49,7 +49,7 @@ class Codebook(BaseEstimator):
         self.log_likelihoods_ = [log_likelihood for _, log_likelihood in history]
         return self
 
-    @one_thread()
+    @one_blas_thread()
     def best(self, matrix: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         """Each frame's best codewords, at most `top`, and their densities divided by the best."""
         codewords, log_densities = best_gaussians(

@@ -11,8 +11,8 @@ from paraling.hmm.background import MOST_ITERATIONS
 from paraling.hmm.grouping import ordered_centres
 from paraling.hmm.inputs import Labels, check_count, checked_frames, encoded_labels
 from paraling.hmm.scaling import Scaler, typical_rows
-from paraling.hmm.threads import one_thread
 from paraling.hmm.topology import MOST_STATES
+from paraling.threads import one_blas_thread
 
 MOST_CLASS_FRAMES = 250_000
 
@@ -31,7 +31,7 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
         self.iterations = iterations
         self.seed = seed
 
-    @one_thread()
+    @one_blas_thread()
     def fit(self, X: FramesLike, y: Labels) -> Self:
         check_count("states", self.states, 1, MOST_STATES)
         check_count("iterations", self.iterations, 1, MOST_ITERATIONS)
@@ -50,7 +50,7 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
         self.curves_ = {"Gaussian HMMs: log-likelihood per frame": np.mean(curves, axis=0).tolist()}
         return self
 
-    @one_thread()
+    @one_blas_thread()
     def class_scores(self, X: FramesLike) -> np.ndarray:
         """Each class's log-likelihood per frame, less the mean over classes."""
         check_is_fitted(self, "models_")

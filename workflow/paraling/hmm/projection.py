@@ -11,7 +11,7 @@ from paraling.features.frames import Frames, FramesLike
 from paraling.hmm.first_codebook import FirstCodebook
 from paraling.hmm.inputs import Labels, check_count
 from paraling.hmm.stack import StackMoments, padded_for
-from paraling.hmm.threads import one_thread
+from paraling.threads import one_blas_thread
 
 MOST_CONTEXT = 31
 MOST_DIMENSIONS = 512
@@ -27,7 +27,7 @@ class StackedProjection(BaseEstimator):
         self.dimensions = dimensions
         self.context = context
 
-    @one_thread()
+    @one_blas_thread()
     def fit(self, X: FramesLike, y: Labels | None = None, *, codebook: FirstCodebook) -> Self:
         check_count("dimensions", self.dimensions, 1, MOST_DIMENSIONS)
         check_count("context", self.context, 1, MOST_CONTEXT)
@@ -52,7 +52,7 @@ class StackedProjection(BaseEstimator):
         names = [f"lda_{axis}" for axis in range(len(self.offset_))]
         return self.descriptors_.checked(X).map(self._project, names)
 
-    @one_thread()
+    @one_blas_thread()
     def _project(self, matrix: np.ndarray) -> np.ndarray:
         statics = self.descriptors_.transform(matrix)
         padded = padded_for(statics, self.context)
