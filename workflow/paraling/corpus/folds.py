@@ -38,7 +38,7 @@ def speaker_folds(speakers: Mapping[int, str], count: int, seed: int) -> dict[st
 
 
 def hold_out_devel(
-    speakers: Mapping[int, str], labels: Mapping[int, Label], seed: int
+    speakers: Mapping[int, str], labels: Mapping[int, Label], seed: int | str
 ) -> tuple[list[int], list[int]]:
     """Train and devel positions, with a quarter of the speakers in devel. Give it no test clip.
 
@@ -74,7 +74,7 @@ def hold_out_devel(
     )
 
 
-def _devel_candidates(order: list[str], seed: int) -> Iterator[Sequence[str]]:
+def _devel_candidates(order: list[str], seed: int | str) -> Iterator[Sequence[str]]:
     size = max((len(order) + 2) // 4, 2 if len(order) >= 5 else 1)
     if math.comb(len(order), size) <= _CANDIDATES:
         yield from combinations(order, size)

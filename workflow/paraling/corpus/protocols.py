@@ -51,7 +51,8 @@ def fold_of(
             f"{'' if devel else ', since one is held out as devel'}."
         )
     if not devel:
-        train, devel = hold_out_devel(voices, {i: labels[i] for i in train}, seed)
+        # Seeded by fold, or every fold would choose its settings on the same few speakers.
+        train, devel = hold_out_devel(voices, {i: labels[i] for i in train}, f"{seed} {name}")
     return Fold(name, sorted(train), sorted(devel), sorted(test))
 
 
