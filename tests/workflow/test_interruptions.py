@@ -19,13 +19,11 @@ def project(tmp_path):
     return Project(tmp_path).configure({"baseline": {"type": "svm", "features": "IS09"}})
 
 
-def wait_for_workers(process):
-    while not (workers := psutil.Process(process.pid).children()) or not any(
-        "worker.py" in " ".join(worker.cmdline()) for worker in workers
-    ):
+def wait_for_workers(project, process):
+    while not any(log.stat().st_size for log in project.results.glob("logs/extract_*/**/*.log")):
         assert process.poll() is None, process.communicate()[0]
         time.sleep(0.01)
-    return workers
+    return psutil.Process(process.pid).children()
 
 
 def assert_resumes(project):
@@ -58,8 +56,8 @@ def test_the_demo_survives_kills_at_random_moments(tmp_path):
 
 def test_a_second_run_is_refused_and_the_first_resumes_after_ctrl_c(project):
     # A job that a shell put in the background inherits an ignored SIGINT.
-    first = project.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
-    wait_for_workers(first)
+    first = project.start("--cores", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    wait_for_workers(project, first)
     os.killpg(first.pid, signal.SIGSTOP)
     try:
         assert "Another run is using" in project.run(succeeds=False)
@@ -73,8 +71,9 @@ def test_a_second_run_is_refused_and_the_first_resumes_after_ctrl_c(project):
 
 @pytest.mark.slow
 def test_a_killed_worker_is_reported(project):
-    process = project.start()
-    wait_for_workers(process)[0].kill()
+    process = project.start("--cores", "1")
+    (worker,) = wait_for_workers(project, process)
+    worker.kill()
     assert "worker was stopped" in process.communicate()[0]
     assert process.returncode != 0
     assert_resumes(project)
@@ -101,7 +100,7 @@ def test_files_that_are_not_ours_are_never_replaced(project):
 def test_a_new_report_removes_its_old_exports_and_nothing_else(project):
     project.configure({"plain": {"type": "svm"}}, top={"report": {"functionals": "arff"}})
     project.run_inline(target="all")
-    (arff,) = project.results.rglob("*.arff")
+    arff = next(project.results.rglob("*.arff"))
     (notes := arff.with_name("notes.txt")).write_text("mine")
     project.configure({"plain": {"type": "svm"}}).run_inline(target="all")
     assert not arff.exists()

@@ -37,10 +37,8 @@ def _entry(name: str, system: SystemSettings, task: Task, brief: Brief) -> Entry
         return Entry(task.corpus, task.name, name, config, fusions=fusions)
     tried = candidates(system, brief)
     pruning: Literal["none", "optional", "forced"] = "none"
-    if isinstance(system, SvmSettings):
-        config["complexity"] = sorted({candidate.setting["complexity"] for candidate in tried})
-        if system.grid:
-            pruning = "optional" if system.grid.optional else "forced"
+    if isinstance(system, SvmSettings) and system.grid:
+        pruning = "optional" if system.grid.optional else "forced"
     copies = [noise_name(noise, f"copy{n}") for n, noise in enumerate(config["augment"], 1)]
     return Entry(task.corpus, task.name, name, config, copies, tried, pruning)
 

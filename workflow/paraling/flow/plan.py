@@ -118,7 +118,9 @@ class _Planner:
 
     def conclude(self, outcomes: list[Job]) -> None:
         study, config = self.sheet.study, self.sheet.config
-        data = Data(digest(study.to_json()), len(study.clips), sum(c.seconds for c in study.clips))
+        data = self._describe([Take(clip) for clip in range(len(study.clips))])
+        rest = study.to_json() | {"clips": [clip.groups for clip in study.clips]}
+        data = data._replace(digest=digest(data.digest, rest))
         scoring = {"config": digest([*(config | {"report": None}).items()], [*config["systems"]])}
         tables = self._add(
             "evaluate", "evaluate", "evaluation:evaluate", {}, outcomes, TABLES, scoring, data

@@ -59,8 +59,12 @@ class SvmSettings(TrainedSettings):
     frame_ratios: bool = Field(
         default=False, description="Add the HMM's frame ratios as extra LLDs."
     )
-    complexity: Axis[Annotated[float, Field(gt=0, le=1e4)]] | None = Field(
-        default=None, description="C. The default is the paper's 0.01 for functionals alone."
+    loss: Literal["hinge", "squared"] = Field(
+        default="hinge",
+        description="The paper's SVM, or least squares, the default for other poolings.",
+    )
+    complexity: Axis[Annotated[float, Field(gt=0, le=1e4)]] = Field(
+        default=[0.01], description="C. The default is 3 for poolings other than functionals alone."
     )
     degree: Axis[Annotated[int, Field(ge=1, le=5)]] = Field(
         default=[1], description="The degree of the polynomial kernel."
@@ -71,11 +75,15 @@ class SvmSettings(TrainedSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _pool_encoders_by_moments(cls, given: Any) -> Any:
-        if isinstance(given, dict) and given.get("encoder"):
+    def _defaults_follow_the_front_end(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if given.get("encoder"):
             if "features" in given:
                 raise ValueError("Give either `features` or `encoder`.")
-            return {"pooling": ["moments"]} | given
+            given = {"pooling": "moments"} | given
+        if listed(given.get("pooling", "functionals")) != ["functionals"]:
+            return {"loss": "squared", "complexity": 3} | given
         return given
 
     @field_validator("class_weight", mode="before")

@@ -5,6 +5,8 @@ import json
 import resource
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from paraling.files import remove_partial_files
 from paraling.steps.stamps import write_stamp
@@ -13,6 +15,8 @@ from paraling.steps.worksheet import Job, Worksheet
 
 def run_job(sheet: Worksheet, job: Job) -> None:
     started = time.process_time()
+    with suppress(OSError):  # on Linux, forget the peak memory of the worker's earlier jobs
+        Path("/proc/self/clear_refs").write_text("5")
     write_stamp(sheet.folder, job)
     outputs = [sheet.folder / output for output in job.outputs]
     for output in outputs:
@@ -23,7 +27,7 @@ def run_job(sheet: Worksheet, job: Job) -> None:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     facts = {
         "cpu_seconds": round(time.process_time() - started, 3),
-        "worker_peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
+        "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
     }
     print(json.dumps({"python": sys.executable} | facts), flush=True)
     write_stamp(sheet.folder, job, key=job.key, **facts)

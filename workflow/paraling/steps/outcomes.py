@@ -112,7 +112,10 @@ def _refitted(sheet: Worksheet, entry: Entry, split: Split, *names: str) -> dict
 
 def _marks(sheet: Worksheet, entry: Entry) -> list[str]:
     marks = ["speaker normalisation"] if entry.config.get("speaker_normalisation") else []
-    if noise := sheet.config["corpora"][entry.corpus]["noise"]:
+    corpus = sheet.config["corpora"][entry.corpus]
+    if corpus["speaker_per_clip"]:
+        marks.append("speakers assumed distinct")
+    if noise := corpus["noise"]:
         marks.append(f"{noise['kind']} noise at {noise['snr']:g} dB on {noise['clips']} clips")
     for member in entry.members:
         marks += _marks(sheet, sheet.entry(entry.corpus, entry.task, member))

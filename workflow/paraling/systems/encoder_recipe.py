@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from paraling.errors import ParalingError
 from paraling.settings.systems import SvmSettings
 from paraling.systems.candidates import Brief
 from paraling.systems.stage import Stage
@@ -17,10 +16,7 @@ def encoder_front_ends(system: SvmSettings, brief: Brief) -> list[tuple[dict[str
     source = describe_encoder(model)
     layer_sets = [sorted(set(layers)) for layers in system.layers or _default_sets(source.layers)]
     needed = sorted({layer for layers in layer_sets for layer in layers})
-    if needed[-1] > source.layers:
-        raise ParalingError(
-            f"`layers`: {system.encoder} has no layer {needed[-1]}. Allowed: 0 to {source.layers}."
-        )
+    source.check_layers(needed)
     settings = {"model": model, "revision": source.revision}
     whole = Stage("encoder", settings | {"layers": needed})
     return [
@@ -35,5 +31,5 @@ def encoder_front_ends(system: SvmSettings, brief: Brief) -> list[tuple[dict[str
 
 
 def _default_sets(depth: int) -> list[list[int]]:
-    """The last third of an encoder serves its training task, and keeps little of the voice."""
-    return [[*range(1, round(2 * depth / 3) + 1)]]
+    """Layers 3 to 8 of 12. Later ones serve the training task, and keep little of the voice."""
+    return [[*range(max(1, depth // 4), round(2 * depth / 3) + 1)]]

@@ -23,19 +23,13 @@ def svm_candidates(system: SvmSettings, brief: Brief) -> Iterator[Candidate]:
     for pruning in itertools.chain([{}], _pruning_cells(system.grid)):
         for front_end, frames in front_ends:
             masks = _masks(system.grid, pruning, frames, brief) if system.grid and pruning else []
-            for machine in cells(degree=system.degree, complexity=_complexities(system, brief)):
+            for machine in cells(degree=system.degree, complexity=system.complexity):
                 members = [
                     _classifier(system, machine, _blocks(system, frames, m, pruning, brief), brief)
                     for m in masks or [None]
                 ]
                 last = members[0] if len(members) == 1 else Stage("mean_scores", {}, {"X": members})
                 yield Candidate(front_end | pruning | machine, last, pruned=bool(pruning))
-
-
-def _complexities(system: SvmSettings, brief: Brief) -> list[float]:
-    if system.complexity:
-        return system.complexity
-    return [0.01] if system.pooling == ["functionals"] else [1.0]
 
 
 def _pruning_cells(grid: PruningSettings | None) -> Iterator[dict[str, Any]]:
@@ -120,6 +114,9 @@ def _classifier(
     system: SvmSettings, machine: dict[str, Any], blocks: list[Stage], brief: Brief
 ) -> Stage:
     source = blocks if len(blocks) > 1 else blocks[0]
+    settings = machine | {"normalise": system.pooling != ["functionals"]}
     if brief.kind == "regression":
-        return brief.fitted("svr", source, machine)
-    return brief.fitted("svm", source, machine | {"class_weight": system.class_weight})
+        return brief.fitted("svr", source, settings)
+    return brief.fitted(
+        "svm", source, settings | {"class_weight": system.class_weight, "loss": system.loss}
+    )
