@@ -5,5 +5,5 @@ corpora:
     tasks:
       age: {kind: regression}
     protocol: split
-systems: [baseline, pruned]
+systems: [baseline, pruned, fused]
 results: results/age_regression

@@ -38,6 +38,14 @@ def test_imports_go_down_and_fingerprints_see_them():
             assert imported in _read(module)[1], f"{module}'s fingerprint misses {imported}"
 
 
+def test_every_other_file_is_a_template_named_after_its_module():
+    others = [path for path in PACKAGE.glob("*/**/*.*") if path.suffix not in (".py", ".pyc")]
+    assert others
+    for path in others:
+        assert path.suffix in (".html", ".css")
+        assert path.with_suffix(".py").exists()
+
+
 @pytest.mark.parametrize("module", ["paraling.cli", "paraling.flow.commands"])
 def test_planning_loads_no_heavy_library(module):
     code = f"import sys, {module}; print(*sys.modules)"

@@ -17,3 +17,4 @@ scheduler: greedy
 force-use-threads: true
 nolock: true
 rerun-incomplete: true
+max-checksum-file-size: 0

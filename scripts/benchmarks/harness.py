@@ -97,7 +97,9 @@ def _perturbed(
         row = rows[number % len(rows)]
         signal, rate = soundfile.read(source.parent / row["file"], dtype="float32")
         speed, length = chance.uniform(0.9, 1.1), chance.uniform(*seconds)
-        signal = np.resize(np.roll(signal, chance.integers(len(signal))), int(length * rate * speed))
+        signal = np.resize(
+            np.roll(signal, chance.integers(len(signal))), int(length * rate * speed)
+        )
         signal = soxr.resample(signal, rate * speed, 16000, "LQ") * chance.uniform(0.4, 0.9)
         signal += chance.standard_normal(len(signal), np.float32) * 3e-4
         soundfile.write(folder / f"{number}.wav", signal, 16000, "PCM_16")

@@ -39,9 +39,9 @@ def _read(module: str) -> tuple[str, list[str]]:
         if _path(imported[-1]).name == "__init__.py":
             children = [f"{parent.decode()}.{name.decode()}" for name in re.findall(rb"\w+", names)]
             imported += [child for child in children if _path(child).exists()]
-    if b"jinja2" in source:
-        source += b"".join(file.read_bytes() for file in sorted(path.parent.glob("templates/*.*")))
     libraries = sorted({LIBRARIES[name.decode()] for name in _LIBRARY.findall(source)})
+    templates = [path.with_suffix(suffix) for suffix in (".html", ".css")]
+    source += b"".join(template.read_bytes() for template in templates if template.exists())
     return digest(hashlib.sha256(source).hexdigest(), [*map(version_of, libraries)]), imported
 
 

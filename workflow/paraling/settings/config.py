@@ -48,7 +48,7 @@ class Config(Section):
         default=16000, ge=8000, le=48000, description="Audio is resampled to this for openSMILE."
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="Seeds folds, clusters and noise.")
-    report: ReportSettings = Field(default=ReportSettings(), description="What to export.")
+    report: ReportSettings = Field(default=ReportSettings(), description="See [Report](#report).")
 
     @field_validator("systems", mode="before")
     @classmethod

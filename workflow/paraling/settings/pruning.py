@@ -25,7 +25,8 @@ class PruningSettings(Section):
         default=None, description="T, the share of a cluster that one class must hold, such as 0.7."
     )
     drop_rate: Axis[Annotated[float, Field(gt=0, lt=1)]] | None = Field(
-        default=None, description="Instead of `threshold`: the share of training frames to drop."
+        default=None,
+        description="Or the share of training frames to drop; by default 0.04, 0.08, 0.16 and 0.32.",
     )
     balanced: bool = Field(
         default=False, description="Divide each class's counts by its total. True with `drop_rate`."

@@ -47,10 +47,10 @@ class SvmSettings(TrainedSettings):
         description="Instead of `features`: a model's name on huggingface.co, or its folder.",
     )
     layers: Annotated[list[LayerSet], BeforeValidator(_list_of_lists)] | None = Field(
-        default=None, description="The encoder's layers to use; a list of lists is a grid axis."
+        default=None, description="By default 3 to 8 of 12, or the same part of another depth."
     )
     pruning: Literal["auto", "paper"] | PruningSettings | None = Field(
-        default=None, description="`none`, `auto`, `paper`, or the keys of the next table."
+        default=None, description="`none`, `auto`, `paper`, or a grid of your own."
     )
     pooling: Annotated[list[Pooling], BeforeValidator(listed), Field(min_length=1)] = Field(
         default=["functionals"],

@@ -29,7 +29,7 @@ def pool_shard(
 def fit_stage(
     sheet: Worksheet, outputs: list[Path], *, stage: str, scope: list[Any], folds: list[str]
 ) -> None:
-    own, where = sheet.stages[stage], Scope(*scope[:3], tuple(scope[3]))
+    own, where = sheet.stages[stage], Scope._make([*scope[:3], tuple(scope[3])])
     files = {path.suffix: path for path in outputs}
     estimators, frames = {}, {}
     with ExitStack() as stack:

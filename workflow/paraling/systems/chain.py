@@ -99,7 +99,7 @@ class Chain:
         rows = np.flatnonzero([label is not None for label in labels])
         if not len(rows):
             raise ParalingError(f"No training clip has a label for the task `{stage.task}`.")
-        y = np.array([labels[row] for row in rows])
+        y = np.array([label for label in labels if label is not None])
         return rows, _binned(y) if stage.part.needs_classes and y.dtype.kind == "f" else y
 
     def _apply(self, stage: Stage) -> Any:

@@ -1,7 +1,7 @@
 """The first paper's system: a front end, optional pruning, poolings and an SVM."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,11 +22,13 @@ def svm_candidates(system: SvmSettings, brief: Brief) -> Iterator[Candidate]:
         front_ends = [({"features": name}, brief.llds(name)) for name in system.features]
     for pruning in itertools.chain([{}], _pruning_cells(system.grid)):
         for front_end, frames in front_ends:
-            masks = _masks(system.grid, pruning, frames, brief) if system.grid and pruning else []
+            masks: Sequence[Stage | None] = (
+                _masks(system.grid, pruning, frames, brief) if system.grid and pruning else [None]
+            )
             for machine in cells(degree=system.degree, complexity=system.complexity):
                 members = [
                     _classifier(system, machine, _blocks(system, frames, m, pruning, brief), brief)
-                    for m in masks or [None]
+                    for m in masks
                 ]
                 last = members[0] if len(members) == 1 else Stage("mean_scores", {}, {"X": members})
                 yield Candidate(front_end | pruning | machine, last, pruned=bool(pruning))
