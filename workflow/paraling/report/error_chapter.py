@@ -29,7 +29,7 @@ _FAMILIES = {
 
 
 def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
-    groups = []
+    groups: list[Group] = []
     for task in tasks:
         for result in task.answers:
             owners = (task.task.corpus, task.task.name, result.system.name)

@@ -23,6 +23,7 @@ _GREY = "#666666"
 _WIDTH = 4.6  # inches
 _MOST_VECTOR_POINTS = 1000
 _MOST_LEGEND_ENTRIES = 12
+_LAYERS = 8
 _STYLE: Any = {
     "font.size": 9,
     "axes.titlesize": 9,
@@ -92,15 +93,22 @@ def clusters(exhibit: PruningExhibit, classes: list[str]) -> Figure:
     owners = ["", *(name for name in classes if name in exhibit.cluster_class)]
     figure, (axes,) = _panels([2.7], top=_legend_height(len(owners)))
     many = len(exhibit.centres) > _MOST_VECTOR_POINTS
-    handles = []
-    for owner in owners:
-        look = _look(classes.index(owner)) if owner else {"color": "#aaaaaa", "marker": "x"}
-        x, y = exhibit.centres[exhibit.cluster_class == owner].T
-        handles += axes.plot(
-            x, y, linestyle="", markersize=2 if many else 3.5, rasterized=many, **look
-        )
+    size = 1.6 if many else 3.5
+    # The owners take turns, in layers, so that the last one drawn does not hide the others.
+    for layer in range(_LAYERS):
+        centres, classes_of = exhibit.centres[layer::_LAYERS], exhibit.cluster_class[layer::_LAYERS]
+        handles = []
+        for owner in owners:
+            look = _look(classes.index(owner)) if owner else {"color": "#a0a0a0", "marker": "x"}
+            x, y = centres[classes_of == owner].T
+            handles += axes.plot(x, y, ls="", ms=size, mew=0.6, rasterized=many, **look)
+    # A few far clusters would squeeze all others into a corner.
+    low, high = np.quantile(exhibit.centres, [0.02, 0.98], axis=0)
+    margin = np.where(high > low, 0.1 * (high - low), 1)
+    across, up = zip(low - margin, high + margin, strict=True)
+    axes.set(xlim=across, ylim=up)
     axes.set(xlabel="First Fisher axis", ylabel="Second Fisher axis")
-    _legend(figure, handles, [owner or "inhomogeneous" for owner in owners], markerscale=1.6)
+    _legend(figure, handles, [owner or "inhomogeneous" for owner in owners], markerscale=5 / size)
     return figure
 
 

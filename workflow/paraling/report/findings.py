@@ -45,9 +45,9 @@ class Result:
         whole = sum(setting not in pruned for setting in chosen)
         if not pruned or not whole:
             return ""
-        return (
-            "It chose no pruning" + f" in {whole} of {len(chosen)} folds" * (len(chosen) > 1) + "."
-        )
+        if whole < len(chosen):
+            return f"It chose no pruning in {whole} of {len(chosen)} folds."
+        return "It chose not to prune."
 
     @property
     def marks(self) -> list[str]:
@@ -91,10 +91,13 @@ class Comparison:
             self.verdict, "does not clearly differ from"
         )
         p = p_value(self.p_holm)
+        lost = gain.p < ALPHA <= self.p_holm
         return (
             f"{claim} {other}{' on devel' * (self.result.partition == 'devel')}: {size} "
             f"(95 % interval {measure.span(gain.low, gain.high, signed=True)}; "
             f"corrected p {p.replace('<', '< ') if '<' in p else '= ' + p})."
+            + " The difference would count alone, but not among this run's comparisons."
+            * lost
         )
 
 

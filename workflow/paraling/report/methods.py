@@ -40,7 +40,13 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
         )
     version = f"paraling {outcome.versions.get('paraling', '')}".strip()
     evaluation.append(f"The experiments ran in {version} with seed {outcome.config['seed']}.")
-    return [" ".join(data), " ".join(map(_system, systems.values())), " ".join(evaluation)]
+    recipes = [_system(system) for system in systems.values()]
+    if any(task.regression for task in tasks):
+        recipes.append(
+            "Regression tasks used support vector regression, without class weights, and any "
+            "pruning learnt from the binned target."
+        )
+    return [" ".join(data), " ".join(recipes), " ".join(evaluation)]
 
 
 def _data(findings: TaskFindings) -> str:
@@ -74,7 +80,8 @@ def _system(system: SystemOutcome) -> str:
             for key, values in axes.items()
             if any(trial.setting.get(key) != values[0] for trial in system.trials)
         )
-        sentences.append(f"It tried {len(system.trials)} settings ({grid}).")
+        unpruned = ", counting those without pruning" * any(t.pruned for t in system.trials)
+        sentences.append(f"It tried {len(system.trials)} settings{unpruned} ({grid}).")
     return " ".join(sentences)
 
 
@@ -90,6 +97,8 @@ def _svm(system: SystemOutcome) -> str:
     source = f"openSMILE's {_either(config['features'])} low-level descriptors"
     if config["encoder"]:
         source = f"the frames of the pretrained encoder {config['encoder']}"
+        if layers := _tried(system, "layers"):
+            source += f" (layers {_either(layers)})"
     if config.get("frame_ratios"):
         source += " and an HMM's frame ratios"
     kernel = "linear kernel"
@@ -98,6 +107,8 @@ def _svm(system: SystemOutcome) -> str:
     details = [kernel, f"class weights: {config['class_weight']}"]
     if complexities := _tried(system, "complexity"):
         details.append(f"C = {_either(complexities)}")
+    if config["loss"] == "squared":
+        details.insert(0, "least squares")
     text = f"is a support vector machine ({', '.join(details)}) on {pooling} of {source}"
     if config["pruning"]:
         text += (

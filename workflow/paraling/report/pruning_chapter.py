@@ -106,7 +106,7 @@ def _summary(sweeps: list[_Sweep], formats: list[str]) -> list[Block]:
             effects,
             notes.after(
                 f"Means over settings and tasks. The gain in {measure.name} is over no pruning. "
-                "Emptied clips had too few frames left, and were kept whole."
+                "Emptied clips had too few frames left, and count as kept whole."
             ),
             text_columns=2,
         ),
@@ -180,7 +180,7 @@ def _what_was_pruned(
         "Clusters in Fisher space",
         f"The paper's Figure 2, for the first fold and the best pruned setting on devel "
         f"({choice_text(system, exhibit.setting)}). {homogeneous} % of the clusters are "
-        "homogeneous, and are marked by their class.",
+        "homogeneous, and are marked by their class. The farthest few lie outside the axes.",
         figures.saved(figures.clusters(exhibit, classes), config["report"]["figures"]),
     )
     return [picture, *examples.blocks(task, exhibit, owners, config)]

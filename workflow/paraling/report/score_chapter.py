@@ -50,7 +50,7 @@ def _above(task: TaskFindings, low: float) -> str:
 
 def chapter(tasks: list[TaskFindings]) -> Chapter:
     count = sum(not np.isnan(c.p_holm) for task in tasks for c in task.comparisons)
-    groups = []
+    groups: list[Group] = []
     for task in tasks:
         blocks: list[Block] = [_pooled(task)]
         if task.comparisons:
@@ -76,6 +76,7 @@ def _pooled(task: TaskFindings) -> Table:
         [
             notes.on(result.system.name, result.marks),
             result.partition,
+            str(result.rows.speaker_count),
             measure.text(result.estimate.value),
             measure.span(result.estimate.low, result.estimate.high),
             *(fixed(score, measure.digits) for score in result.rows.other_scores().values()),
@@ -86,7 +87,7 @@ def _pooled(task: TaskFindings) -> Table:
     return Table(
         place("scores", task.task.corpus, task.task.name),
         "Scores pooled over folds" if len(task.task.folds) > 1 else "Scores",
-        ["System", "Partition", measure.heading, "95 % interval", *others],
+        ["System", "Partition", "Speakers", measure.heading, "95 % interval", *others],
         rows,
         notes.after(""),
         text_columns=2,
