@@ -5,7 +5,7 @@ corpora:
   demo:
     synthetic: true # for your own clips, give `manifest: PATH`, relative to this file
     tasks: [arousal, quality] # the label columns; a manifest also has `file` and `speaker`
-    protocol: split # split | loso | {folds: 5} | {column: NAME}
+    protocol: {folds: 4} # split | loso | {folds: 5} | {column: NAME}
     groups: [voice] # the report breaks the scores down by these columns
 
 # These four are built in, and are what runs when `systems` is absent.

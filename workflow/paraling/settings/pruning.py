@@ -26,7 +26,7 @@ class PruningSettings(Section):
     )
     drop_rate: Axis[Annotated[float, Field(gt=0, lt=1)]] | None = Field(
         default=None,
-        description="Or the share of training frames to drop; by default 0.04, 0.08, 0.16 and 0.32.",
+        description="Or the share of training frames to drop; by default 0.04, 0.08, 0.16, 0.32.",
     )
     balanced: bool = Field(
         default=False, description="Divide each class's counts by its total. True with `drop_rate`."
