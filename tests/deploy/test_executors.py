@@ -80,11 +80,12 @@ def test_slurm_finishes_after_a_cancelled_job(slurm, local, tmp_path):
             time.sleep(0.05)
         first = next(s for s in slurm() if "extract_lld" in s.comment)
         subprocess.run(["scancel", first.id], check=True)
-        run.result()
+        printed = run.result()
 
     submissions = slurm()
     cancelled, retry = (s for s in submissions if "extract_lld" in s.comment)
     assert cancelled.state == "CANCELLED"
+    assert printed.count("Error in") == 1 and f"/{cancelled.id}.log" in printed
     assert [s for s in submissions if s.state != "COMPLETED"] == [cancelled]
     assert int(retry.memory.rstrip("M")) == 2 * int(cancelled.memory.rstrip("M"))
     assert retry.limit != cancelled.limit

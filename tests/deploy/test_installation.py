@@ -1,4 +1,4 @@
-"""Installed from a wheel or from git, paraling runs far from the checkout and writes not there."""
+"""From a wheel or from git, paraling runs outside the checkout and changes no installed file."""
 
 import site
 import sys
@@ -17,8 +17,8 @@ def new_venv(folder):
     return folder / "bin" / "python"
 
 
-def files_in(folder):
-    return {path: path.lstat() for path in folder.rglob("*")}
+def write_times(folder):
+    return {path: path.lstat().st_mtime_ns for path in folder.rglob("*")}
 
 
 def run_elsewhere(venv, folder):
@@ -26,7 +26,7 @@ def run_elsewhere(venv, folder):
     (folder / "profiles" / "default").mkdir(parents=True)
     (folder / "profiles" / "default" / "config.yaml").write_text("executor: none-such")
     (folder / "small.yaml").write_text(SMALL_CONFIG)
-    before = {path: stat.st_mtime_ns for path, stat in files_in(venv).items()}
+    before = write_times(venv)
     paraling = venv / "bin" / "paraling"
     call(paraling, "run", "small.yaml", cwd=folder)
     assert len(predictions(folder / "results")) > 20
@@ -35,7 +35,7 @@ def run_elsewhere(venv, folder):
     # With no config, the demo's is found.
     assert "train_hmm" in call(paraling, "run", "--dry-run", "--quiet", "rules", cwd=folder)
     # Permissions would not stop root, so the test looks for writes.
-    assert {path: stat.st_mtime_ns for path, stat in files_in(venv).items()} == before
+    assert write_times(venv) == before
 
 
 def test_wheel(tmp_path):
@@ -44,7 +44,7 @@ def test_wheel(tmp_path):
     python = new_venv(venv := tmp_path / "venv")
     pins = CHECKOUT / "envs" / "requirements.txt"
     call(*PIP, "--python", python, "install", "--constraint", pins, wheel, cwd=tmp_path)
-    assert sum(stat.st_size for stat in files_in(venv).values()) < 1e9
+    assert sum(path.lstat().st_size for path in venv.rglob("*") if path.is_file()) < 1e9
     run_elsewhere(venv, tmp_path / "my études")
 
 

@@ -3,7 +3,9 @@
 import logging
 import re
 import time
+from typing import Any
 
+from snakemake.jobs import GroupJob
 from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
@@ -21,8 +23,18 @@ _STACK_LINES = re.compile(
 
 
 def shorten_snakemakes_messages(options: list[str]) -> None:
+    GroupJob.log_error = _log_group_error
     if all(map(_PLAIN_OPTIONS.fullmatch, options)):
         logger.addFilter(_Brief())
+
+
+def _log_group_error(
+    group: Any, msg: str | None = None, aux_logs: list[str] | None = None, **_: Any
+) -> None:
+    """Snakemake's own lists each of dozens of jobs twice, and leaves out SLURM's reason."""
+    reason = (msg or "").split("sbatch call:")[0].strip()
+    logs = "".join(f" See {log}" for log in aux_logs or [])
+    logger.error(f"Error in group {group.groupid}: {reason}{logs}")
 
 
 class _Brief(logging.Filter):
