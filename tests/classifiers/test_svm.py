@@ -141,6 +141,8 @@ def test_a_constant_target_is_predicted():
     ("options", "X", "y", "message"),
     [
         ({}, [[0], [1]], "aa", "two classes"),
+        ({}, [[0], [1]], ["a", np.nan], "Clip 1 has no label"),
+        ({}, [[0], [1]], ["a", None], "Clip 1 has no label"),
         ({}, [[0], [np.nan]], "ab", "Feature 0 of row 1"),
         ({}, [[0], [1]], "abb", "2 clips but 3 labels"),
         ({}, [0, 1], "ab", "one row per clip"),

@@ -173,8 +173,8 @@ def test_no_clips_give_no_rows():
     ("feature_set", "clips", "masks", "message"),
     [
         ("eGeMAPSv02", [np.ones((5, 25))], None, "use one of IS12, IS13, ComParE_2016"),
-        ("IS12", [np.ones((5, 130))], None, "130 columns, but IS12 has 128"),
-        (None, [np.ones((5, 2)), np.ones((5, 3))], None, "clip 1 has 3 columns"),
+        ("IS12", [np.ones((5, 130))], None, "130 columns; expected 128"),
+        (None, [np.ones((5, 2)), np.ones((5, 3))], None, "Clip 1 has 3 columns"),
         (None, [np.ones((0, 2))], None, "at least one"),
         (None, [np.ones(5)], None, "matrix"),
         (None, [np.ones((5, 2))], [], "0 masks for 1 clips"),

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import softmax
 from scipy.stats import norm
 from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 
 from paraling.classifiers.svm import Svm
 from paraling.errors import ParalingError
@@ -74,8 +74,25 @@ def test_a_mask_is_the_same_as_cutting_and_never_empties_a_clip(pooling):
     masks[0][:] = False
     masked = clone(pooling).fit(X, masks=masks).transform(X, masks=masks)
     np.testing.assert_array_equal(masked, clone(pooling).fit(cut).transform(cut))
-    with pytest.raises(ParalingError, match="one value per frame"):
+    with pytest.raises(ParalingError, match="a bool for each of the"):
         clone(pooling).fit(X).transform(X, masks=masks[::-1])
+
+
+@pytest.mark.parametrize("pooling", POOLINGS)
+def test_a_pipeline_pools_only_the_frames_that_it_was_told_to_keep(pooling):
+    X = clips()
+    masks = [np.arange(len(clip)) % 2 == 0 for clip in X]
+    chain = Pipeline([("pool", clone(pooling)), ("rest", "passthrough")])
+    cut = [clip[::2] for clip in X]
+    expected = clone(pooling).fit(cut).transform(cut)
+    np.testing.assert_array_equal(chain.fit_transform(X, pool__masks=masks), expected)
+
+
+@pytest.mark.parametrize("pooling", POOLINGS)
+def test_row_numbers_are_not_taken_for_a_mask(pooling):
+    X = clips()
+    with pytest.raises(ParalingError, match="needs a bool"):
+        clone(pooling).fit(X).transform(X, masks=[np.arange(len(clip)) for clip in X])
 
 
 @pytest.mark.parametrize("pooling", POOLINGS)

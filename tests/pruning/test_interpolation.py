@@ -52,5 +52,5 @@ def test_is_lazy_and_keeps_what_frames_know():
 
 
 def test_a_mask_must_be_as_long_as_its_clip():
-    with pytest.raises(ParalingError, match="one value per frame"):
+    with pytest.raises(ParalingError, match="a bool for each of the 4 frames"):
         InterpolateCuts().transform([np.zeros((4, 2))], [np.ones(3, bool)])

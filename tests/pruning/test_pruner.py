@@ -76,9 +76,10 @@ def spoiled(value):
         (spoiled(np.nan), y[:2], "Clip 1 holds nan in frame 7, column 4"),
         (spoiled(-np.inf), y[:2], "Clip 1 holds -inf"),
         (spoiled(1e300), y[:2], "Clip 1 holds 1e"),
-        ([X[0], X[1][:, :5]], y[:2], "Clip 1 has 5 features per frame; every clip needs 6"),
+        ([X[0], X[1][:, :5]], y[:2], "Clip 1 has 5 columns; expected 6"),
         (X[0][:2], y[:2], r"Clip 0 has shape \(6,\)"),
-        ([X[0], X[1].astype(str)], y[:2], "numeric"),
+        ([X[0], X[1].astype(str)], y[:2], "matrix of numbers"),
+        ([1.0, 2.0], y[:2], "matrix of numbers"),
         ([X[0], X[1][:0]], y[:2], "Class 'tense' has no frames"),
         (X[:2], ["calm", "calm"], "at least two classes"),
         (X[:2], ["calm", None], "Clip 1 has no label"),
@@ -93,7 +94,7 @@ def test_bad_input_is_named(clips, labels, message):
 
 
 def test_new_clips_must_be_as_wide_as_the_training_clips():
-    with pytest.raises(ParalingError, match="every clip needs 6"):
+    with pytest.raises(ParalingError, match="expected 6"):
         FramePruner(clusters=5).fit(X, y).transform([X[0][:, :3]])
 
 

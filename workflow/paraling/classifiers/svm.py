@@ -10,6 +10,8 @@ from sklearn.base import ClassifierMixin
 from paraling.classifiers.kernel_machine import GRAM_CLIPS, KernelMachine
 from paraling.classifiers.scaling import Blocks
 from paraling.errors import ParalingError
+from paraling.features.inputs import Labels, encoded_labels
+from paraling.parameters import check_choice
 from paraling.threads import one_blas_thread
 
 _LEAD = 1e-3  # how far a vote's winner is lifted above a class with a better margin
@@ -41,16 +43,12 @@ class Svm(ClassifierMixin, KernelMachine):
         self.normalise = normalise
         self.loss = loss
 
-    def fit(self, X: Blocks, y: np.ndarray | Sequence[str]) -> Self:
+    def fit(self, X: Blocks, y: Labels) -> Self:
         from sklearn.svm import SVC
 
-        if self.loss not in ("hinge", "squared"):
-            raise ParalingError(f"`loss` is {self.loss!r}. Allowed: hinge, squared.")
-        self.classes_, labels = np.unique(np.array(list(y)), return_inverse=True)
-        if len(self.classes_) < 2:
-            raise ParalingError(
-                f"An SVM needs training clips of two classes; got {self.classes_.tolist()}."
-            )
+        check_choice("loss", self.loss, ("hinge", "squared"))
+        check_choice("class_weight", self.class_weight, ("balanced", "none"))
+        self.classes_, labels = encoded_labels(y, len(y))
         weights = self._class_weights(labels)
         rows = self._fit_rows(X, len(labels))
         if self.loss == "squared":
@@ -90,10 +88,6 @@ class Svm(ClassifierMixin, KernelMachine):
         return scores
 
     def _class_weights(self, labels: np.ndarray) -> dict[int, float]:
-        if self.class_weight not in ("balanced", "none"):
-            raise ParalingError(
-                f"`class_weight` is {self.class_weight!r}. Allowed: balanced, none."
-            )
         counts = np.bincount(labels)
         balanced = self.class_weight == "balanced"
         return dict(enumerate(counts.mean() / counts if balanced else np.ones(len(counts))))

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from paraling.errors import ParalingError
 from paraling.evaluation.calibration import cross_entropy, log_softmax, smoothed_targets, spread
+from paraling.parameters import check_choice
 
 # The pull towards equal weights, against a loss that is summed over clips.
 _PULL = 2.0
@@ -24,8 +25,7 @@ class Fusion(BaseEstimator):
 
     def fit(self, member_scores: Sequence[np.ndarray], y: np.ndarray) -> Self:
         """`y` holds each devel clip's column, or its number in regression."""
-        if self.method not in ("weighted", "vote"):
-            raise ParalingError(f"`method` is {self.method!r}. Allowed: weighted, vote.")
+        check_choice("method", self.method, ("weighted", "vote"))
         scores = _stacked(member_scores)
         regression = scores.shape[2] == 1
         self.spreads_ = np.array([1.0 if regression else spread(member) for member in scores])

@@ -9,6 +9,7 @@ from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
 from paraling.features.kept_frames import kept_frames
 from paraling.features.mixture import Mixture
+from paraling.parameters import check_count
 from paraling.threads import one_blas_thread
 
 _SAMPLE_FRAMES = 40_000
@@ -42,11 +43,10 @@ class FisherVectors(BaseEstimator):
         self.seed = seed
 
     def fit(self, X: FramesLike, y: object = None, masks: FramesLike | None = None) -> Self:
-        if min(self.components, self.dimensions, len(X)) < 1 or min(self.context, self.bands) < 0:
-            raise ParalingError(
-                "Fisher vectors need at least one clip, component and dimension, and nothing "
-                f"negative; got {len(X)} clips and {self.get_params()}."
-            )
+        for name, least in (("components", 1), ("dimensions", 1), ("context", 0), ("bands", 0)):
+            check_count(name, getattr(self, name), least)
+        if not len(X):
+            raise ParalingError("X holds no clips; Fisher vectors need at least one.")
         rng = np.random.default_rng(self.seed)
         sample = self._sample(kept_frames(X, masks), rng)
         if not np.isfinite(sample).all():
@@ -60,6 +60,12 @@ class FisherVectors(BaseEstimator):
                 mixture = Mixture.fitted(view @ self.axes_[-1], self.components, rng)
                 self.mixtures_.append(vars(mixture))
         return self
+
+    def fit_transform(
+        self, X: FramesLike, y: object = None, masks: FramesLike | None = None
+    ) -> np.ndarray:
+        """Without it, a `Pipeline` would give `masks` to `fit` alone."""
+        return self.fit(X, y, masks).transform(X, masks)
 
     def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
         mixtures = [Mixture(**saved) for saved in self.mixtures_]

@@ -1,4 +1,4 @@
-"""The frames that pruning left, for the poolings."""
+"""The frames that pruning left. A mask that keeps none of its clip keeps all."""
 
 from dataclasses import replace
 
@@ -6,23 +6,37 @@ import numpy as np
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import non_empty_clips
 
 
 def kept_frames(X: FramesLike, masks: FramesLike | None) -> Frames:
-    """Each clip's rows where its mask is true, still unread. A mask that keeps none keeps all."""
-    frames = Frames.of(X)
-    if not frames.lengths.all():
-        raise ParalingError(f"Clip {frames.lengths.argmin()} has no frames; it needs at least one.")
+    """Each clip's rows where its mask is true, still unread."""
+    frames = non_empty_clips(X)
     if masks is None:
         return frames
-    keep = Frames.of(masks)
-    if not np.array_equal(keep.lengths, frames.lengths):
-        raise ParalingError("`masks` must have one array per clip, with one value per frame.")
-    counts = np.array([np.count_nonzero(mask) for mask in keep], np.int64)
-    lengths = np.where(counts > 0, counts, frames.lengths)
+    lengths = np.array(
+        [len(kept_rows(frames, masks, clip)) for clip in range(len(frames))], np.int64
+    )
 
     def read(clip: int) -> np.ndarray:
         whole = lengths[clip] == frames.lengths[clip]
-        return frames[clip] if whole else frames[clip][keep[clip].astype(bool)]
+        return frames[clip] if whole else frames[clip][kept_rows(frames, masks, clip)]
 
     return replace(frames, read=read, lengths=lengths)
+
+
+def kept_rows(frames: Frames, masks: FramesLike | None, clip: int) -> np.ndarray:
+    """The positions of one clip's kept frames."""
+    length = frames.lengths[clip]
+    if masks is None:
+        return np.arange(length)
+    if len(masks) != len(frames):
+        raise ParalingError(f"There are {len(masks)} masks for {len(frames)} clips.")
+    mask = np.asarray(masks[clip])
+    if mask.dtype != bool or mask.shape != (length,):
+        raise ParalingError(
+            f"The mask of clip {clip} is {mask.dtype} of shape {mask.shape}; "
+            f"it needs a bool for each of the {length} frames."
+        )
+    kept = np.flatnonzero(mask)
+    return kept if len(kept) else np.arange(length)

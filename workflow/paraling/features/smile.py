@@ -1,35 +1,26 @@
 """openSMILE's low-level descriptors (LLDs) and its own functionals, from audio."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.features.smile_config import AUDIO_SOURCE, audio_config, level_names, lld_levels
 from paraling.features.smile_engine import run, started
+from paraling.features.stateless import Stateless
 
 
-class _Smile(BaseEstimator):
+class _Smile(Stateless):
     """Reads some levels of a feature set. Signals are mono floats in [-1, 1] at `sample_rate`."""
 
     def __init__(self, *, feature_set: str = "IS12", sample_rate: int = 16000) -> None:
         self.feature_set = feature_set
         self.sample_rate = sample_rate
 
-    def fit(self, signals: Iterable[np.ndarray], y: Any = None) -> Self:
-        return self
-
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         return np.array(self._names(), object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
     def _levels(self) -> tuple[str, ...]:
         raise NotImplementedError

@@ -7,7 +7,7 @@ import numpy as np
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
-from paraling.features.kept_frames import kept_frames
+from paraling.features.inputs import non_empty_clips
 from paraling.features.moments import mean_and_deviation
 from paraling.features.stateless import Stateless
 
@@ -32,7 +32,7 @@ class SpeakerNormalisation(Stateless):
         owners = np.unique(np.asarray(speakers), return_inverse=True)[1]
         if isinstance(X, np.ndarray):
             return _standardised_vectors(X, owners)
-        return _standardised_frames(Frames.of(X), owners)
+        return _standardised_frames(non_empty_clips(X), owners)
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _standardised_vectors(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray
 def _standardised_frames(frames: Frames, owners: np.ndarray) -> Frames:
     """One pass now for the statistics; each clip is standardised when it is read."""
     by_owner: dict[int, _Statistics] = {}
-    for owner, clip in zip(owners, kept_frames(frames, None), strict=True):
+    for owner, clip in zip(owners, frames, strict=True):
         own = _Statistics.of(clip)
         by_owner[owner] = by_owner[owner].joined(own) if owner in by_owner else own
     return replace(frames, read=lambda clip: by_owner[owners[clip]].standardise(frames[clip]))

@@ -1,5 +1,6 @@
 """The base of transformers that learn nothing."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 from sklearn.base import BaseEstimator
@@ -7,8 +8,14 @@ from sklearn.utils import Tags
 
 
 class Stateless(BaseEstimator):
+    transform: Callable[..., Any]
+
     def fit(self, X: Any = None, y: Any = None, **inputs: Any) -> Self:
         return self
+
+    def fit_transform(self, X: Any, y: Any = None, **inputs: Any) -> Any:
+        """Without it, a `Pipeline` would give inputs such as `masks` to `fit` alone."""
+        return self.transform(X, **inputs)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

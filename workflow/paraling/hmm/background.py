@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels
 from paraling.hmm import topology
 from paraling.hmm.codes import Utterance
 from paraling.hmm.grouping import ordered_centres
-from paraling.hmm.inputs import Labels, check_choice, check_count
 from paraling.hmm.network import Network, Parameters
 from paraling.hmm.quantiser import Quantiser
 from paraling.hmm.silence import at_edges
+from paraling.parameters import check_choice, check_count
 from paraling.threads import one_blas_thread
 
 MOST_ITERATIONS = 1000

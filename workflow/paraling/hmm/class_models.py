@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, encoded_labels
 from paraling.hmm.background import MOST_ITERATIONS, BackgroundModel
-from paraling.hmm.inputs import Labels, check_choice, check_count, encoded_labels
 from paraling.hmm.scorers import SILENT, Aligned, FreePaths, SharedPath
 from paraling.hmm.training import least_confusable, map_adapted
+from paraling.parameters import check_choice, check_count, check_positive
 
 TRAININGS = ("minimum_confusability", "map")
 PATHS = ("shared", "free")
@@ -41,8 +41,7 @@ class ClassModels(ClassifierMixin, BaseEstimator):
         check_choice("training", self.training, TRAININGS)
         check_choice("path", self.path, PATHS)
         check_count("iterations", self.iterations, 0, MOST_ITERATIONS)
-        if not isinstance(self.eta, int | float | np.number) or not 0 < self.eta < np.inf:
-            raise ParalingError(f"eta is {self.eta!r}; give a number above 0.")
+        check_positive("eta", self.eta)
         codes = Frames.of(X)
         self.classes_, labels = encoded_labels(y, len(codes))
         self.background_ = background

@@ -7,10 +7,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels
 from paraling.hmm.background import BackgroundModel
 from paraling.hmm.class_models import ClassModels
 from paraling.hmm.first_codebook import FirstCodebook
-from paraling.hmm.inputs import Labels, checked_frames
+from paraling.hmm.inputs import checked_frames
 from paraling.hmm.projection import StackedProjection
 from paraling.hmm.quantiser import Quantiser
 

@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator
 
 from paraling.hmm.gaussians import best_gaussians, density_table
 from paraling.hmm.growth import grow
-from paraling.hmm.inputs import check_count
 from paraling.hmm.scaling import Scaler
 from paraling.hmm.silence import at_edges
+from paraling.parameters import check_count
 from paraling.threads import one_blas_thread
 
 PAPER_CODEWORDS = 2000

@@ -6,9 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from paraling.features.frames import FramesLike
+from paraling.features.inputs import Labels, encoded_labels
 from paraling.hmm.codebook import PAPER_CODEWORDS, Codebook
 from paraling.hmm.descriptors import Descriptors
-from paraling.hmm.inputs import Labels, checked_frames, encoded_labels
+from paraling.hmm.inputs import checked_frames
 from paraling.hmm.silence import energy_column, quiet_frames
 
 _FRAMES_PER_CODEWORD = 450

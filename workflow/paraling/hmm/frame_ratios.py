@@ -9,8 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, encoded_labels
 from paraling.hmm.classifier import HmmClassifier
-from paraling.hmm.inputs import Labels, check_count, checked_frames, encoded_labels
+from paraling.hmm.inputs import checked_frames
+from paraling.parameters import check_count
 
 MOST_FOLDS = 20
 

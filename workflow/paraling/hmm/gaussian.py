@@ -7,11 +7,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, encoded_labels
 from paraling.hmm.background import MOST_ITERATIONS
 from paraling.hmm.grouping import ordered_centres
-from paraling.hmm.inputs import Labels, check_count, checked_frames, encoded_labels
+from paraling.hmm.inputs import checked_frames
 from paraling.hmm.scaling import Scaler, typical_rows
 from paraling.hmm.topology import MOST_STATES
+from paraling.parameters import check_count
 from paraling.threads import one_blas_thread
 
 MOST_CLASS_FRAMES = 250_000

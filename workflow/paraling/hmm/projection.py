@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels
 from paraling.hmm.first_codebook import FirstCodebook
-from paraling.hmm.inputs import Labels, check_count
 from paraling.hmm.stack import StackMoments, padded_for
+from paraling.parameters import check_count
 from paraling.threads import one_blas_thread
 
 MOST_CONTEXT = 31

@@ -9,10 +9,12 @@ from sklearn.base import BaseEstimator
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, encoded_labels
 from paraling.hmm.codebook import PAPER_CODEWORDS, Codebook
 from paraling.hmm.codes import packed
-from paraling.hmm.inputs import Labels, check_count, checked_frames, encoded_labels
+from paraling.hmm.inputs import checked_frames
 from paraling.hmm.silence import energy_column, quiet_frames
+from paraling.parameters import check_count
 
 MOST_TOP = 32
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from paraling.features.frames import Frames
-from paraling.hmm.inputs import check_count
+from paraling.parameters import check_count
 
 ENERGY = "pcm_RMSenergy_sma"
 

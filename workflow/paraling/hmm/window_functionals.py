@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
 from paraling.features.stateless import Stateless
 from paraling.hmm.inputs import checked_frames
+from paraling.parameters import check_positive
 
 LONGEST_WINDOW = 10.0
 
@@ -33,13 +33,7 @@ class WindowFunctionals(Stateless):
 
     def transform(self, X: FramesLike) -> Frames:
         """Computed whenever a clip is read."""
-        if (
-            not isinstance(self.window, int | float | np.number)
-            or not 0 < self.window <= LONGEST_WINDOW
-        ):
-            raise ParalingError(
-                f"window is {self.window!r}; give seconds above 0 and up to {LONGEST_WINDOW:g}."
-            )
+        check_positive("window", self.window, most=LONGEST_WINDOW)
         llds = checked_frames(X)
         frames = 2 * max(1, round(self.window / llds.hop / 2)) + 1
         if llds.names is None:

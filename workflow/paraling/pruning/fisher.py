@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.compiled import kernel
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, as_frames
 from paraling.pruning.checks import class_codes, matrices
 from paraling.threads import one_blas_thread
 
@@ -31,8 +31,8 @@ class FisherProjection(TransformerMixin, BaseEstimator):
     Fitted: `mean_` (features,) and `axes_` (axes, features).
     """
 
-    def fit(self, X: FramesLike, y: ArrayLike) -> Self:
-        frames = Frames.of(X)
+    def fit(self, X: FramesLike, y: Labels) -> Self:
+        frames = as_frames(X)
         classes, codes = class_codes(frames, y)
         with one_blas_thread():
             counts, means, within = _class_statistics(frames, codes, len(classes))
@@ -51,7 +51,7 @@ class FisherProjection(TransformerMixin, BaseEstimator):
     def transform(self, X: FramesLike) -> Frames:
         """Float32 points, (frames, axes) for each clip. They are narrow, so they stay in memory."""
         check_is_fitted(self)
-        frames = Frames.of(X)
+        frames = as_frames(X)
         points = frames.like(np.empty((frames.lengths.sum(), len(self.axes_)), np.float32))
         for clip, matrix in enumerate(matrices(frames, len(self.mean_))):
             _project(matrix, self.mean_, self.axes_, points[clip])

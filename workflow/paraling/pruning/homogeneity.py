@@ -3,13 +3,14 @@
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
-from paraling.pruning.checks import check_number, class_codes
+from paraling.features.inputs import Labels, as_frames
+from paraling.parameters import check_amount, check_choice
+from paraling.pruning.checks import class_codes
 from paraling.pruning.drop_rate import threshold_for_rate
 from paraling.pruning.masks import MaskRule
 from paraling.pruning.voicing import pitch_column
@@ -55,8 +56,8 @@ class HomogeneityMask(BaseEstimator):
         self.rest_class = rest_class
         self.only_class = only_class
 
-    def fit(self, X: FramesLike, y: ArrayLike, llds: FramesLike | None = None) -> Self:
-        frames = Frames.of(X)
+    def fit(self, X: FramesLike, y: Labels, llds: FramesLike | None = None) -> Self:
+        frames = as_frames(X)
         classes, codes = class_codes(frames, y)
         self._check_parameters(classes.tolist())
         ids, rule = _joined_ids(frames), self._rule(frames, llds)
@@ -83,12 +84,12 @@ class HomogeneityMask(BaseEstimator):
 
     def transform(self, X: FramesLike, llds: FramesLike | None = None) -> Frames:
         """A boolean per frame, true to keep it. An emptied clip is kept whole."""
-        frames = Frames.of(X)
+        frames = as_frames(X)
         return frames.like(self._masks(frames, llds)[0])
 
     def describe(self, X: FramesLike, llds: FramesLike | None = None) -> dict[str, np.ndarray]:
         """`emptied`: the clips that stay whole because pruning left too little of them."""
-        return {"emptied": self._masks(Frames.of(X), llds)[1]}
+        return {"emptied": self._masks(as_frames(X), llds)[1]}
 
     def _masks(self, frames: Frames, llds: FramesLike | None) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
@@ -123,12 +124,11 @@ class HomogeneityMask(BaseEstimator):
             raise ParalingError("Give exactly one of threshold and drop_rate.")
         for name, share in (("threshold", self.threshold), ("drop_rate", self.drop_rate)):
             if share is not None:
-                check_number(name, share, most=1, meaning="a share")
-        check_number("min_gap", self.min_gap, most=MAX_SECONDS, meaning="seconds")
+                check_amount(name, share, most=1, meaning="a share")
+        check_amount("min_gap", self.min_gap, most=MAX_SECONDS, meaning="seconds")
         if not isinstance(self.smooth, np.bool_):
-            check_number("smooth", self.smooth, most=MAX_SECONDS, meaning="true, false or seconds")
-        if self.unit not in ("frame", "chunk"):
-            raise ParalingError(f"unit is {self.unit!r}; it must be 'frame' or 'chunk'.")
+            check_amount("smooth", self.smooth, most=MAX_SECONDS, meaning="true, false or seconds")
+        check_choice("unit", self.unit, ("frame", "chunk"))
         for name, label in (("rest_class", self.rest_class), ("only_class", self.only_class)):
             if label is not None and str(label) not in classes:
                 raise ParalingError(f"{name} is {label!r}; the training classes are {classes}.")

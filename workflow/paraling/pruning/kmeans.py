@@ -8,7 +8,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
-from paraling.pruning.checks import check_whole, matrices
+from paraling.features.inputs import as_frames
+from paraling.parameters import check_count
+from paraling.pruning.checks import matrices
 from paraling.pruning.lloyd import nearest_centres, refine_centres
 from paraling.pruning.point_tree import build_tree
 from paraling.pruning.seeding import seed_centres
@@ -30,17 +32,17 @@ class FrameClusters(TransformerMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: FramesLike, y: object = None) -> Self:
-        check_whole("clusters", self.clusters, least=1)
-        check_whole("seed", self.seed, least=0)
+        check_count("clusters", self.clusters, least=1)
+        check_count("seed", self.seed, least=0)
         rng = np.random.default_rng(self.seed)
-        tree = build_tree(_sample(Frames.of(X), rng))
+        tree = build_tree(_sample(as_frames(X), rng))
         self.centres_ = refine_centres(tree, seed_centres(tree, self.clusters, rng))
         return self
 
     def transform(self, X: FramesLike) -> Frames:
         """The int32 id of each frame's nearest centre."""
         check_is_fitted(self)
-        frames = Frames.of(X)
+        frames = as_frames(X)
         points = np.concatenate(list(matrices(frames, self.centres_.shape[1])))
         ids = np.empty(len(points), np.int32)
         for start in range(0, len(points), BATCH_POINTS):

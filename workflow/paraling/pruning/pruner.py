@@ -2,11 +2,11 @@
 
 from typing import Literal, Self
 
-from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.features.frames import Frames, FramesLike
+from paraling.features.inputs import Labels, as_frames
 from paraling.features.kept_frames import kept_frames
 from paraling.pruning.fisher import FisherProjection
 from paraling.pruning.homogeneity import HomogeneityMask
@@ -52,8 +52,8 @@ class FramePruner(TransformerMixin, BaseEstimator):
         self.interpolate = interpolate
         self.seed = seed
 
-    def fit(self, X: FramesLike, y: ArrayLike) -> Self:
-        frames = Frames.of(X)
+    def fit(self, X: FramesLike, y: Labels) -> Self:
+        frames = as_frames(X)
         projection = FisherProjection().fit(frames, y)
         clusters = FrameClusters(clusters=self.clusters, seed=self.seed)
         by_rate = self.threshold is None
@@ -72,12 +72,12 @@ class FramePruner(TransformerMixin, BaseEstimator):
     def masks(self, X: FramesLike) -> Frames:
         """A boolean per frame, true where it is kept."""
         check_is_fitted(self)
-        frames = Frames.of(X)
+        frames = as_frames(X)
         ids = self.clusters_.transform(self.projection_.transform(frames))
         return self.mask_.transform(ids, llds=frames)
 
     def transform(self, X: FramesLike) -> Frames:
         """Each clip's kept frames, with all their features."""
-        frames = Frames.of(X)
+        frames = as_frames(X)
         cut = InterpolateCuts().transform if self.interpolate else kept_frames
         return cut(frames, self.masks(frames))

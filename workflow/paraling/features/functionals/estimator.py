@@ -1,14 +1,11 @@
 """One vector of functionals for each clip, from the frames that its mask keeps."""
 
 from collections.abc import Sequence
-from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
 
 from paraling.errors import ParalingError
-from paraling.features.frames import Frames, FramesLike
+from paraling.features.frames import FramesLike
 from paraling.features.functionals.contours import Contours, non_zero_columns, whole_columns
 from paraling.features.functionals.distribution import means, moments, order_statistics
 from paraling.features.functionals.layout import RECORD, Layout, general_layout, set_layout
@@ -16,13 +13,16 @@ from paraling.features.functionals.peaks import peaks
 from paraling.features.functionals.prediction import linear_prediction
 from paraling.features.functionals.regression import regression
 from paraling.features.functionals.timing import level_segments, times, voiced_segments
+from paraling.features.inputs import check_shape, for_kernels, non_empty_clips
+from paraling.features.kept_frames import kept_rows
 from paraling.features.smile_config import level_names, lld_levels
+from paraling.features.stateless import Stateless
 
 # A long clip is taken a few columns at a time, so that its working copies stay small.
 _VALUES_AT_ONCE, _COLUMN_STEP = 1 << 20, 16
 
 
-class Functionals(BaseEstimator):
+class Functionals(Stateless):
     """openSMILE's functionals of LLD matrices, with its values and in its order.
 
     With `feature_set=None`, one general group of 40 is taken of every column of any matrix.
@@ -32,37 +32,23 @@ class Functionals(BaseEstimator):
     def __init__(self, *, feature_set: str | None = "IS12") -> None:
         self.feature_set = feature_set
 
-    def fit(self, X: FramesLike, y: Any = None, masks: FramesLike | None = None) -> Self:
-        return self
-
-    def fit_transform(
-        self, X: FramesLike, y: Any = None, masks: FramesLike | None = None
-    ) -> np.ndarray:
-        return self.transform(X, masks)
-
     def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
         """A float32 (clips, features) array. A mask has a bool for each frame: true keeps it."""
-        frames = Frames.of(X)
-        if masks is not None and len(masks) != len(frames):
-            raise ParalingError(f"there are {len(masks)} masks for {len(frames)} clips")
+        frames = non_empty_clips(X)
         layout = self._layout(len(frames.names or ()))
         vectors = np.empty((len(frames), len(layout.order)), np.float32)
-        for clip, values in enumerate(frames):
-            matrix = _read_only_matrix(values, clip)
-            if clip == 0 and self.feature_set is None:
+        for clip, matrix in enumerate(frames):
+            sets_width = clip == 0 and self.feature_set is None
+            check_shape(matrix, clip, None if sets_width else layout.width)
+            if sets_width:
                 layout = self._layout(matrix.shape[1])
                 vectors = np.empty((len(frames), len(layout.order)), np.float32)
-            if matrix.shape[1] != layout.width:
-                raise ParalingError(
-                    f"clip {clip} has {matrix.shape[1]} columns, but "
-                    f"{self.feature_set or 'the first clip'} has {layout.width}"
-                )
-            kept = _kept_frames(None if masks is None else masks[clip], len(matrix), clip)
-            vectors[clip] = _functionals(matrix, kept, layout, float(frames.hop))
+            kept = kept_rows(frames, masks, clip)
+            vectors[clip] = _functionals(for_kernels(matrix), kept, layout, float(frames.hop))
             if not np.isfinite(vectors[clip]).all():
                 raise ParalingError(
-                    f"clip {clip} has functionals that are not finite; its frames must hold "
-                    "no NaN, no infinity and no values that overflow when squared"
+                    f"Clip {clip} has functionals that are not finite; its frames must hold "
+                    "no NaN, no infinity and no values that overflow when squared."
                 )
         return vectors
 
@@ -79,38 +65,8 @@ class Functionals(BaseEstimator):
             )
         return np.array(layout.names(input_features), object)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
-
     def _layout(self, width: int) -> Layout:
         return general_layout(width) if self.feature_set is None else set_layout(self.feature_set)
-
-
-def _read_only_matrix(values: np.ndarray, clip: int) -> np.ndarray:
-    """The one kind of array that the kernels are compiled for."""
-    if values.ndim != 2 or values.size == 0:
-        raise ParalingError(
-            f"clip {clip} has shape {values.shape}; "
-            "functionals need a (frames, columns) matrix with at least one of each"
-        )
-    matrix = np.ascontiguousarray(values, np.float32).view()
-    matrix.flags.writeable = False
-    return matrix
-
-
-def _kept_frames(mask: np.ndarray | None, length: int, clip: int) -> np.ndarray:
-    if mask is None:
-        return np.arange(length)
-    mask = np.asarray(mask)
-    if mask.dtype != bool or mask.shape != (length,):
-        raise ParalingError(
-            f"the mask of clip {clip} is {mask.dtype} of shape {mask.shape}; "
-            f"it needs a bool for each of the {length} frames"
-        )
-    kept = np.flatnonzero(mask)
-    return kept if len(kept) else np.arange(length)
 
 
 def _functionals(matrix: np.ndarray, kept: np.ndarray, layout: Layout, hop: float) -> np.ndarray:
