@@ -1,0 +1,117 @@
+"""The models in fixtures/ stand for files that users saved earlier: they must go on working."""
+
+import io
+import json
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+
+from paraling import ParalingError, load_model
+from paraling.systems.model_file import FORMAT_VERSION
+from trained_models import FIXTURES, buzzes, members_scores
+
+SMALL = FIXTURES / "regression.model"
+
+
+def edited(folder, member, edit):
+    with zipfile.ZipFile(SMALL) as old, zipfile.ZipFile(folder / "edited.model", "w") as new:
+        for name in old.namelist():
+            new.writestr(name, edit(old.read(name)) if name == member else old.read(name))
+    return folder / "edited.model"
+
+
+@pytest.mark.parametrize("name", ["classes", "speakers", "regression"])
+def test_a_model_saved_earlier_predicts_as_it_did(name):
+    """Last bits differ between CPUs and between versions of the libraries."""
+    model = load_model(FIXTURES / f"{name}.model")
+    expected = json.loads((FIXTURES / "expected.json").read_text())[name]
+    np.testing.assert_allclose(members_scores(model), expected["scores"], rtol=0.01, atol=0.001)
+    given = {"sample_rate": 16000, "speakers": ["a"] * 3}
+    predictions = model.predict(buzzes(), **given).tolist()
+    if not model.classes:
+        assert predictions == pytest.approx(expected["predictions"], rel=0.01)
+    else:
+        assert predictions == expected["predictions"]
+        probabilities = model.predict_proba(buzzes(), **given)
+        np.testing.assert_allclose(probabilities, expected["probabilities"], atol=0.01)
+
+
+def test_a_model_holds_only_json_and_arrays():
+    with zipfile.ZipFile(FIXTURES / "classes.model") as archive:
+        assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "npy"}
+
+
+@pytest.mark.parametrize("kept", [0.02, 0.5, 0.999])
+def test_a_cut_off_model(tmp_path, kept):
+    content = SMALL.read_bytes()
+    (tmp_path / "cut.model").write_bytes(content[: int(kept * len(content))])
+    with pytest.raises(ParalingError, match=r"cut\.model: The model is cut off or damaged"):
+        load_model(tmp_path / "cut.model")
+
+
+def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
+    content, refused = SMALL.read_bytes(), 0
+    places = np.random.default_rng(0).choice(len(content), 150, replace=False)
+    for place in places:
+        changed = bytearray(content)
+        changed[place] ^= 0x11
+        (tmp_path / "changed.model").write_bytes(changed)
+        try:
+            load_model(tmp_path / "changed.model").save(tmp_path / "again.model")
+        except ParalingError:
+            refused += 1
+        else:
+            assert (tmp_path / "again.model").read_bytes() == content
+    assert refused > len(places) / 2
+
+
+def zipped(name, text):
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(name, text)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"",
+        b"file,speaker\n" * 9,
+        pickle.dumps({"model": [0] * 50}),
+        zipped("weights.npy", "0"),
+        zipped("format.json", '{"name": "another tool"}'),
+    ],
+    ids=["empty", "text", "pickle", "zip", "lookalike"],
+)
+def test_a_foreign_file(tmp_path, content):
+    (tmp_path / "other.model").write_bytes(content)
+    with pytest.raises(ParalingError, match=r"other\.model: This is not a model file"):
+        load_model(tmp_path / "other.model")
+
+
+def test_a_missing_file_or_a_folder(tmp_path):
+    for path in tmp_path / "absent.model", tmp_path:
+        with pytest.raises(ParalingError, match="There is no such file"):
+            load_model(path)
+
+
+def test_a_newer_format(tmp_path):
+    newer = edited(tmp_path, "format.json", lambda b: b.replace(b"%d]" % FORMAT_VERSION, b"99]"))
+    with pytest.raises(ParalingError, match=f"version 99, .* up to {FORMAT_VERSION}. Upgrade"):
+        load_model(newer)
+
+
+@pytest.mark.parametrize("name", [b'"Svr"', b'"svr"'])
+def test_a_part_from_a_newer_paraling(tmp_path, name):
+    newer = edited(tmp_path, "model.json", lambda text: text.replace(name, b'"Forest"'))
+    with pytest.raises(ParalingError, match="part that this paraling lacks, Forest"):
+        load_model(newer)
+
+
+def test_a_pickled_array_is_not_loaded(tmp_path):
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([{}], object), allow_pickle=True)
+    with pytest.raises(ParalingError, match="damaged"):
+        load_model(edited(tmp_path, "model/0.npy", lambda _: pickled.getvalue()))
