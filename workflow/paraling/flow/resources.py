@@ -37,7 +37,7 @@ def batches(jobs: Iterable[Job]) -> dict[str, Batch]:
         depths |= dict.fromkeys(job.outputs, depth)
         if minutes(job, 1) <= BATCH_MINUTES / 2:
             alike[f"{job.rule}_{depth}"].append(job)
-    found = {}
+    found: dict[str, Batch] = {}
     for name, members in alike.items():
         rounds = BATCH_MINUTES // max(minutes(job, 1) for job in members)
         if len(members) > 1:
