@@ -15,7 +15,7 @@ from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
 from paraling.hmm.codebook import Codebook
-from paraling.hmm.gaussians import density_table
+from paraling.hmm.densities import density_table
 from paraling.hmm.network import Network
 from paraling.hmm.scaling import Scaler
 

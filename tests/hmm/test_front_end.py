@@ -11,9 +11,9 @@ from hmm_cases import voices
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.hmm import codebook
+from paraling.hmm.densities import add_moments, best_gaussians, density_table
 from paraling.hmm.descriptors import Descriptors
 from paraling.hmm.first_codebook import FirstCodebook
-from paraling.hmm.gaussians import add_moments, best_gaussians, density_table
 from paraling.hmm.growth import split_direction
 from paraling.hmm.projection import StackedProjection
 from paraling.hmm.quantiser import Quantiser

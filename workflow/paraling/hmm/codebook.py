@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from paraling.hmm.gaussians import best_gaussians, density_table
+from paraling.hmm.densities import best_gaussians, density_table
 from paraling.hmm.growth import grow
 from paraling.hmm.scaling import Scaler
 from paraling.hmm.silence import at_edges
@@ -16,6 +16,11 @@ from paraling.threads import one_blas_thread
 PAPER_CODEWORDS = 2000
 MOST_CODEWORDS = 16_384
 MOST_GROWTH_FRAMES = 1_000_000
+
+
+def affordable_codewords(frames: int, *, frames_each: int, least: int) -> int:
+    """A codebook's default size, which is the paper's at most."""
+    return min(max(int(frames) // frames_each, least), PAPER_CODEWORDS)
 
 
 class Codebook(BaseEstimator):

@@ -7,10 +7,11 @@ from sklearn.base import BaseEstimator
 
 from paraling.features.frames import FramesLike
 from paraling.features.inputs import Labels, encoded_labels
-from paraling.hmm.codebook import PAPER_CODEWORDS, Codebook
+from paraling.hmm.codebook import Codebook, affordable_codewords
 from paraling.hmm.descriptors import Descriptors
 from paraling.hmm.inputs import checked_frames
 from paraling.hmm.silence import energy_column, quiet_frames
+from paraling.hmm.stack import padded_for
 
 _FRAMES_PER_CODEWORD = 450
 _LEAST_CODEWORDS = 128  # comfortably more than the dimensions that the LDA is to find
@@ -43,8 +44,9 @@ class FirstCodebook(BaseEstimator):
         self.descriptors_ = Descriptors(compress=self.compress).fit(llds)
         size = self.codewords
         if size is None:
-            size = int(llds.lengths.sum()) // _FRAMES_PER_CODEWORD
-            size = min(max(size, _LEAST_CODEWORDS), PAPER_CODEWORDS)
+            size = affordable_codewords(
+                llds.lengths.sum(), frames_each=_FRAMES_PER_CODEWORD, least=_LEAST_CODEWORDS
+            )
         clips = (
             (self._with_deltas(self.descriptors_.transform(matrix)), quiet_frames(matrix, energy))
             for matrix in llds
@@ -66,5 +68,5 @@ class FirstCodebook(BaseEstimator):
 
 def _delta(matrix: np.ndarray) -> np.ndarray:
     """The regression slope over five frames, with the edge frames repeated."""
-    padded = matrix.take(np.arange(-2, len(matrix) + 2), axis=0, mode="clip")
+    padded = padded_for(matrix, 5)
     return (padded[3:-1] - padded[1:-3] + 2 * (padded[4:] - padded[:-4])) / 10

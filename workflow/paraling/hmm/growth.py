@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import scipy.linalg
 
-from paraling.hmm.gaussians import add_moments, best_gaussians, density_table
+from paraling.hmm.densities import add_moments, best_gaussians, density_table
 
 _TOP = 4
 _PASSES = 2

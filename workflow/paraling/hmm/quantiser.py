@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames, FramesLike
 from paraling.features.inputs import Labels, encoded_labels
-from paraling.hmm.codebook import PAPER_CODEWORDS, Codebook
+from paraling.hmm.codebook import Codebook, affordable_codewords
 from paraling.hmm.codes import packed
 from paraling.hmm.inputs import checked_frames
 from paraling.hmm.silence import energy_column, quiet_frames
@@ -49,8 +49,9 @@ class Quantiser(BaseEstimator):
         self.energy_ = None if llds is None else energy_column(Frames.of(llds), self.energy)
         size = self.codewords
         if size is None:
-            size = int(frames.lengths.sum()) // _FRAMES_PER_CODEWORD
-            size = min(max(size, _LEAST_CODEWORDS), PAPER_CODEWORDS)
+            size = affordable_codewords(
+                frames.lengths.sum(), frames_each=_FRAMES_PER_CODEWORD, least=_LEAST_CODEWORDS
+            )
         self.codebook_ = Codebook(codewords=size, seed=self.seed)
         self.codebook_.fit(self._clips(frames, llds), labels, lengths=frames.lengths)
         self.curves_ = self.codebook_.curves("Codebook")
