@@ -41,16 +41,19 @@ def read_text(path: Path, encoding: str | None = None, *, max_bytes: int = MAX_T
 
 
 def _decoded(data: bytes, path: Path) -> str:
-    matches = from_bytes(
+    # File names and codes look like noise to a detector made for prose, which would then take
+    # valid UTF-8 for cp1252. With one byte to judge, it takes the first encoding that decodes all.
+    text = from_bytes(
         data,
-        cp_isolation=["ascii", "utf_8", "utf_16", "cp1252"],
-        threshold=10.0,  # file names and codes look like noise to a detector made for prose
+        cp_isolation=["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
+        threshold=10.0,
         preemptive_behaviour=False,
-    )
-    if not matches:
+    ).best()
+    if text is None:
         raise ParalingError(
             f"{path}: Not UTF-8, UTF-16 or cp1252 text. "
             "Save it as UTF-8, or for a table give the corpus an `encoding`."
         )
-    # Valid UTF-8 is never an accident, though its cp1252 reading can look tidier.
-    return str(min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset))
+    return str(text)
