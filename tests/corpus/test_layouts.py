@@ -89,7 +89,11 @@ def test_segments(tmp_path, rows):
     ]
     segments[0]["end"], segments[1]["end"], segments[2]["start"] = 9, 0.1, "soon"
     message = refusal(tmp_path, segments)
-    for fault in ("row 2: `long/01.wav`: outside", "row 3: The end", "row 4: `soon` is not"):
+    for fault in (
+        "row 2: `long/01.wav`: outside",
+        "row 3: End (0.1 s) must be after",
+        "row 4: `soon` is not",
+    ):
         assert fault in message
 
 

@@ -15,9 +15,8 @@ from hypothesis import strategies as st
 from paraling.corpus import table as table_module
 from paraling.corpus.manifest import read_manifest
 from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.recordings import read_recordings
+from paraling.corpus.recordings import locate_recordings
 from paraling.corpus.table import TableOptions
-from paraling.errors import ParalingError
 from small_corpus import as_text, essence, load, make_corpus, refusal
 
 TASKS = {"emotion": {}, "age": {"kind": "regression"}}
@@ -88,9 +87,11 @@ def test_encoding_overrides(folder, rows, clean):
     assert "Not utf-8 text" in refusal(folder, manifest="mac.csv", encoding="utf-8")
 
 
-def test_utf8_is_never_taken_for_cp1252(folder):
-    (folder / "short.csv").write_text("file,label\n" + "0.wav,ÉÈ\n03-01-1.wav,x\n" * 9, "utf-8")
-    assert read_manifest(folder / "short.csv", TableOptions()).rows[0].cells["label"] == "ÉÈ"
+@pytest.mark.parametrize("label", ["ÉÈ", "ÜÖ", "ÜÉÜT", "eöcö", "cRöR°", "aÅRé", "èRdRä"])
+def test_utf8_is_never_taken_for_cp1252(folder, label):
+    for rows in (f"0.wav,{label}\n03-01-1.wav,x\n" * 9, f"1_2_3.wav,{label}\n"):
+        (folder / "short.csv").write_text("file,label\n" + rows, "utf-8")
+        assert read_manifest(folder / "short.csv", TableOptions()).rows[0].cells["label"] == label
 
 
 def test_workbook(folder, rows, clean):
@@ -167,13 +168,15 @@ def test_recordings_need_no_labels(folder, rows):
     (folder / "new.csv").write_text(
         "File;Start;End\nwav\\01_anger_1;0,01;0,12\nwav/3_anger_1.wav\n"
     )
-    cut, whole = read_recordings(folder / "new.csv")
+    (_, cut), (_, whole) = locate_recordings(read_manifest(folder / "new.csv", TableOptions()))
     assert (cut.file, cut.start, cut.end, cut.speaker) == ("wav/01_anger_1", 0.01, 0.12, None)
     assert cut.path == str(folder / "wav/01_anger_1.wav")
     assert (whole.start, whole.end) == (None, None)
-    (folder / "new.csv").write_text("file\nwav/01_anger_1.wav\nno such.wav\n")
-    with pytest.raises(ParalingError, match="row 3: There is no file `no such"):
-        read_recordings(folder / "new.csv")
+    (folder / "new.csv").write_text("file,start,end\nwav/01_anger_1.wav,2,1\nno such.wav\n")
+    table = read_manifest(folder / "new.csv", TableOptions())
+    assert not locate_recordings(table)
+    assert table.rows[0].fault == "End (1 s) must be after start (2 s)."
+    assert table.rows[1].fault.startswith("There is no file `no such")
 
 
 def test_a_checked_csv_needs_no_heavy_library(folder, rows):

@@ -5,10 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from paraling.corpus.probe import AudioFacts, clip_fault, probe_files
+from paraling.corpus.audio_facts import AudioFacts
+from paraling.corpus.probe import clip_fault, probe_files
 from paraling.corpus.recordings import Recording, locate_recordings
 from paraling.corpus.study import Label
-from paraling.corpus.table import Row, Table, some
+from paraling.corpus.table import Row, Table
+from paraling.wording import first_few
 
 
 @dataclass(slots=True)
@@ -51,7 +53,7 @@ def probe_rows(table: Table, cache: Path | None) -> list[Entry]:
     return entries
 
 
-def sound(entries: Iterable[Entry]) -> list[Entry]:
+def faultless(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if not entry.row.fault]
 
 
@@ -65,7 +67,7 @@ def mark_repeats(entries: Iterable[Entry]) -> None:
         if differ:
             first.row.fault = (
                 f"`{first.recording.file}` has another speaker, split or label in "
-                f"{some(other.row.place for other in others)}."
+                f"{first_few(other.row.place for other in others)}."
             )
 
 
@@ -84,7 +86,9 @@ def mark_copies(entries: Iterable[Entry]) -> list[str]:
                 f"({other.row.place}), and the copies are under different "
                 f"{'speakers' if speakers > 1 else 'splits or folds'}. Keep one."
             )
-    note = f"The same audio is listed more than once for one speaker: {some(sorted(harmless))}."
+    note = (
+        f"The same audio is listed more than once for one speaker: {first_few(sorted(harmless))}."
+    )
     return [note] if harmless else []
 
 
@@ -101,7 +105,7 @@ def speakers_on_two_sides(entries: Iterable[Entry]) -> list[str]:
 
 
 def _sides(sides: Mapping[str, str]) -> str:
-    return some(f"`{side}` ({place})" for side, place in sorted(sides.items()))
+    return first_few(f"`{side}` ({place})" for side, place in sorted(sides.items()))
 
 
 def _alike(entries: Iterable[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:

@@ -8,8 +8,8 @@ from statistics import median_low
 
 from paraling.corpus.audio_facts import AudioFacts
 from paraling.corpus.study import Clip, Task
+from paraling.wording import counted, first_few
 
-_FILES_NAMED = 5
 _TELLING_UAR = 0.9
 # About the 5 % point of Kuiper's test: a handful of clips can be told apart by chance.
 _LEAST_EVIDENCE = 1.7
@@ -65,9 +65,7 @@ def _name(clip: Clip) -> str:
 
 
 def _listed(names: set[str], noun: str) -> str:
-    more = f" and {len(names) - _FILES_NAMED} more" if len(names) > _FILES_NAMED else ""
-    plural = "s" if len(names) > 1 else ""
-    return f"{len(names)} {noun}{plural}: {', '.join(sorted(names)[:_FILES_NAMED])}{more}"
+    return f"{counted(len(names), noun)}: {first_few(sorted(names))}"
 
 
 def _shortcut(task: Task, values: Sequence[float], unit: str) -> str | None:

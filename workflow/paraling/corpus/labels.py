@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from paraling.corpus.numbers import NumberColumn
 from paraling.corpus.study import Label
-from paraling.corpus.table import some
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 UNLABELLED = ("", "?")
 LOOKS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "-"}
@@ -47,7 +47,7 @@ def usual_spellings(names: Iterable[str]) -> dict[str, str]:
 
 def merge_notes(subject: str, usual: Mapping[str, str]) -> list[str]:
     merged = [f"`{name}` as `{best}`" for name, best in sorted(usual.items()) if name != best]
-    return [f"{subject}: Read {some(merged, 10)}."] if merged else []
+    return [f"{subject}: Read {first_few(merged, 10)}."] if merged else []
 
 
 @dataclass
@@ -94,7 +94,9 @@ def read_labels(
         column.notes.append(f"{subject}: `drop` leaves out {len(column.dropped):,} of the clips.")
     present = {name_key(name) for pair in mapped.items() for name in pair}
     if unused := [f"`{name}`" for name in (*mapping, *drop) if name_key(name) not in present]:
-        column.notes.append(f"{subject}: `map` or `drop` names {some(unused)}, which no clip has.")
+        column.notes.append(
+            f"{subject}: `map` or `drop` names {first_few(unused)}, which no clip has."
+        )
 
     if numeric:
         numbers = NumberColumn(names.values(), decimal_comma=decimal_comma)

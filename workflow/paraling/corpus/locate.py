@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from paraling.corpus.audio import AUDIO_SUFFIXES
-from paraling.corpus.table import some
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 
 class Locator:
@@ -28,7 +28,7 @@ class Locator:
         if len(names) == 1:
             return f"{folder.rstrip('/')}/{names[0]}"
         if names:
-            raise ParalingError(f"`{file}` could be {some(names)}. Write the name in full.")
+            raise ParalingError(f"`{file}` could be {first_few(names)}. Write the name in full.")
         if re.match(r"[A-Za-z]:/", file):
             raise ParalingError(f"`{file}` is on a Windows drive. Write it relative to the table.")
         raise ParalingError(f"There is no file `{name}` in {folder}.")

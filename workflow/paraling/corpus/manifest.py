@@ -16,11 +16,11 @@ from paraling.corpus.table import (
     check_row_count,
     column_key,
     name_columns,
-    some,
     stack,
 )
 from paraling.corpus.text import read_text
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 HEADER_WITHIN = 50  # rows
 _DELIMITERS = "\t;,| "
@@ -44,7 +44,7 @@ def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
     if suffix in (".parquet", ".pq"):
         return _table(parquet_lines(path), path, path.name, options, anchors)
     lines = io.StringIO(read_text(path, options.encoding)).readlines()
-    delimiter = max(_DELIMITERS, key=lambda each: _fit(lines, each, options, anchors))
+    delimiter = max(_DELIMITERS, key=lambda each: _delimiter_fit(lines, each, options, anchors))
     try:
         table = _table(delimited_lines(lines, delimiter), path, path.name, options, anchors)
     except csv.Error as error:
@@ -73,7 +73,9 @@ def _read_workbook(path: Path, options: TableOptions, anchors: set[str]) -> Tabl
     )
 
 
-def _fit(lines: list[str], delimiter: str, options: TableOptions, anchors: set[str]) -> list[int]:
+def _delimiter_fit(
+    lines: list[str], delimiter: str, options: TableOptions, anchors: set[str]
+) -> list[int]:
     """How well a delimiter splits the top of a file. A space wins only where no other fits."""
     top: list[list[str]] = []
     with suppress(csv.Error):
@@ -114,7 +116,7 @@ def _table(
         if not fits[best][0]:
             raise ParalingError(
                 f"{path}: Found no header with a `{'file' if 'file' in anchors else min(anchors)}` "
-                f"column. The table starts: {some(top[best][1], 12)[:200]!r}. Name the column "
+                f"column. The table starts: {first_few(top[best][1], 12)[:200]!r}. Name the column "
                 "with `columns: {file: NAME}`, or for a table with no header list all its "
                 "columns, as in `columns: [file, speaker, emotion]`."
             )

@@ -7,8 +7,9 @@ from pathlib import Path
 from paraling.corpus.locate import audio_stem
 from paraling.corpus.manifest import read_table
 from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.table import Table, TableOptions, some
+from paraling.corpus.table import Table, TableOptions
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 TRAITS = ("openness", "conscientiousness", "extraversion", "agreeableness", "neuroticism")
 
@@ -26,7 +27,7 @@ def read_personality(folder: Path, options: TableOptions) -> Table:
         scores = read_table(path, plain, {"clipid"})
         rated = Counter(_clip_id(row.cells) for row in scores.rows)
         if wrong := [clip for clip in clips if rated[clip] != 1]:
-            raise ParalingError(f"{path}: Each clip needs one row, unlike {some(wrong)}.")
+            raise ParalingError(f"{path}: Each clip needs one row, unlike {first_few(wrong)}.")
         for trait in TRAITS:
             votes.update((clip, trait) for clip in _above_mean(scores, trait))
     for clip, row in zip(clips, table.rows, strict=True):

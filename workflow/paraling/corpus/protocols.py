@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, hold_out_devel
 from paraling.corpus.study import Fold, Label
-from paraling.corpus.table import some
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 MAX_FOLDS = 1_000
 MAX_FOLDS_TIMES_CLIPS = 10_000_000
@@ -79,11 +79,11 @@ def missing_classes(folds: Sequence[Fold], labels: Mapping[int, Label]) -> list[
             lacking[str(label)].append(f"`{fold.name}`")
     if len(lacking) > 2 and all(label.lstrip("-")[:1].isdigit() for label in map(str, classes)):
         return [
-            f"The classes {some(sorted(lacking))} are missing from a training set. "
+            f"The classes {first_few(sorted(lacking))} are missing from a training set. "
             "If the labels are numbers, give the task `kind: regression` or a `threshold`."
         ]
     return [
-        f"The class `{label}` is missing from the training set of fold {some(names)}. "
+        f"The class `{label}` is missing from the training set of fold {first_few(names)}. "
         "Check its spelling, add clips of it from other speakers, or `map` or `drop` it."
         for label, names in sorted(lacking.items())
     ]

@@ -1,12 +1,11 @@
 """From a table's rows to the stretches of audio that they name."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
+from paraling.corpus.audio_limits import order_fault
 from paraling.corpus.locate import Locator
-from paraling.corpus.manifest import read_manifest
 from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.table import Row, Table, TableOptions
+from paraling.corpus.table import Row, Table
 from paraling.errors import ParalingError
 
 
@@ -17,17 +16,6 @@ class Recording:
     start: float | None  # None and None for a whole file; an `end` of None is the file's end
     end: float | None
     speaker: str | None
-
-
-def read_recordings(manifest: Path, *, encoding: str | None = None) -> list[Recording]:
-    """The clips of a manifest that need have no labels or speakers. The audio is not opened."""
-    table = read_manifest(manifest, TableOptions(encoding=encoding))
-    found = locate_recordings(table)
-    if faults := [f"{row.place}: {row.fault}" for row in table.rows if row.fault]:
-        raise ParalingError("\n".join(faults))
-    if not found:
-        raise ParalingError(f"{manifest}: The table lists no clips.")
-    return [recording for _, recording in found]
 
 
 def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:
@@ -60,8 +48,6 @@ def _stretch(row: Row, times: NumberColumn) -> tuple[float | None, float | None]
         end = times.seconds(row.cells.get("end", ""))
     except ParalingError as error:
         raise ParalingError(f"{error} `start` and `end` take seconds or h:mm:ss.") from None
-    if start < 0:
-        raise ParalingError(f"The start, {start:g} s, is negative.")
-    if end is not None and end <= start:
-        raise ParalingError(f"The end, {end:g} s, is not after the start, {start:g} s.")
+    if fault := order_fault(start, end):
+        raise ParalingError(f"{fault[0].upper()}{fault[1:]}.")
     return (None, None) if start == 0 and end is None else (start, end)

@@ -17,7 +17,7 @@ class Clip:
     end: float | None
     path: str  # absolute
     speaker: str  # unique within the corpus only
-    digest: str  # of the file's content
+    digest: str  # of the file's decoded audio
     seconds: float
     groups: dict[str, str] = field(default_factory=dict, compare=False)
 

@@ -113,10 +113,3 @@ def stack(parts: Iterable[tuple[str | None, Table]]) -> Table:
         all(table.decimal_comma for table in tables),
         [note for table in tables for note in table.notes],
     )
-
-
-def some(items: Iterable[str], count: int = 5) -> str:
-    """The first few of a list, for a message."""
-    items = list(items)
-    more = f" and {len(items) - count:,} more" if len(items) > count else ""
-    return ", ".join(items[:count]) + more

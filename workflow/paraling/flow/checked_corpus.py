@@ -5,10 +5,10 @@ from pathlib import Path
 
 from paraling.corpus.entries import (
     Entry,
+    faultless,
     mark_copies,
     mark_repeats,
     probe_rows,
-    sound,
     speakers_on_two_sides,
 )
 from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
@@ -74,9 +74,9 @@ def check_corpus(
         _read_speakers(corpus)
     _read_sides(corpus, table)
     _read_tasks(corpus, table)
-    mark_repeats(sound(corpus.entries))
-    corpus.notes += mark_copies(sound(corpus.entries))
-    corpus.entries = sound(corpus.entries)
+    mark_repeats(faultless(corpus.entries))
+    corpus.notes += mark_copies(faultless(corpus.entries))
+    corpus.entries = faultless(corpus.entries)
     _check_overlap(corpus)
     _list_bad_rows(corpus, table)
     return corpus

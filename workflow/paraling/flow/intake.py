@@ -3,19 +3,14 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from paraling.corpus.entries import Entry
 from paraling.corpus.findings import audio_notes
-from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
-from paraling.corpus.labels import merge_notes, usual_spellings
-from paraling.corpus.protocols import check_labels, cross_validation, fold_of, missing_classes
-from paraling.corpus.study import Clip, Fold, Label, Study, Task
-from paraling.corpus.table import some
+from paraling.corpus.study import Clip, Study
 from paraling.errors import ParalingError
 from paraling.flow.checked_corpus import CheckedCorpus, check_corpus
-from paraling.settings.corpus import CorpusSettings, ProtocolSettings
+from paraling.flow.task_folds import Placed, make_task
+from paraling.settings.corpus import CorpusSettings
 from paraling.settings.model import nearest
-
-Placed = dict[int, Entry]  # by position in `Study.clips`
+from paraling.wording import counted
 
 
 def load_study(
@@ -39,7 +34,7 @@ def load_study(
         if corpus.settings.evaluate and _can_make_folds(corpus, checked):
             for name in corpus.settings.tasks:
                 try:
-                    tasks.append(_task(name, corpus, placed, seed))
+                    tasks.append(make_task(name, corpus, placed, seed))
                 except ParalingError as error:
                     corpus.faults += [f"task {name}: {line}" for line in str(error).split("\n")]
     _raise_faults(list(checked.values()))
@@ -58,7 +53,7 @@ def _raise_faults(corpora: list[CheckedCorpus]) -> None:
     lines = [f"  {corpus.name}: {fault}" for corpus in corpora for fault in corpus.faults]
     if not lines:
         return
-    lines.insert(0, f"Found {len(lines):,} {'fault' if len(lines) == 1 else 'faults'}:")
+    lines.insert(0, f"Found {counted(len(lines), 'fault')}:")
     if any(corpus.could_skip for corpus in corpora):
         lines.append("To go on without the faulty rows, give the corpus `on_bad_clip: skip`.")
     raise ParalingError("\n".join(lines))
@@ -95,92 +90,6 @@ def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
         for entry in corpus.entries
         if entry.audio in lent
     ]
-
-
-def _task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], seed: int) -> Task:
-    own, lenders = placed[corpus.name], corpus.settings.lenders
-    labels = {
-        position: entry.labels[name]
-        for source in (corpus.name, *lenders)
-        for position, entry in placed[source].items()
-        if name in entry.labels
-    }
-    kind = corpus.settings.tasks[name].kind
-    if lenders and kind == "classification":
-        usual = usual_spellings(map(str, labels.values()))
-        corpus.notes += merge_notes(f"task {name}", usual)
-        labels = {position: usual[str(label)] for position, label in labels.items()}
-    check_labels(labels)
-
-    if lenders:
-        protocol, folds = _across_corpora(
-            own, {each: placed[each] for each in lenders}, labels, seed
-        )
-    elif corpus.protocol == "split":
-        protocol, folds = _given_split(name, own, labels, seed)
-    else:
-        protocol, folds = _cross_validated(corpus.protocol, own, labels, seed)
-    if kind == "classification" and (faults := missing_classes(folds, labels)):
-        raise ParalingError("\n".join(faults))
-    if lenders and kind == "classification":
-        untested = set(labels.values()) - {labels[position] for position in folds[0].test}
-        corpus.notes += [
-            f"task {name}: The class `{label}` is trained on, but no test clip has it."
-            for label in sorted(untested)
-        ]
-    return Task(corpus.name, name, kind, labels, folds, protocol, corpus.speaker_overlap)
-
-
-def _given_split(
-    task: str, own: Placed, labels: Mapping[int, Label], seed: int
-) -> tuple[str, list[Fold]]:
-    train, devel = ([i for i in labels if own[i].side == side] for side in ("train", "devel"))
-    test = [i for i, entry in own.items() if entry.side == "test" and task not in entry.dropped_by]
-    if not train:
-        raise ParalingError("No labelled clip is in the split `train`.")
-    if not devel and not test:
-        raise ParalingError("Only `train` has clips. Add devel or test, or use another `protocol`.")
-    speakers = {i: own[i].speaker for i in labels}
-    protocol = "the given split" + ("" if devel else ", with devel chosen among training speakers")
-    return protocol, [fold_of("split", train, devel, test, speakers, labels, seed)]
-
-
-def _across_corpora(
-    own: Placed, lent: Mapping[str, Placed], labels: Mapping[int, Label], seed: int
-) -> tuple[str, list[Fold]]:
-    speakers = {
-        position: f"{name}/{entry.speaker}"
-        for name, entries in lent.items()
-        for position, entry in entries.items()
-        if position in labels
-    }
-    if not (test := [position for position in own if position in labels]):
-        raise ParalingError("No clip of this corpus has a label, so there is nothing to test on.")
-    fold = fold_of("cross-corpus", sorted(speakers), [], test, speakers, labels, seed)
-    return f"trained on {', '.join(lent)}", [fold]
-
-
-def _cross_validated(
-    protocol: str | ProtocolSettings, own: Placed, labels: Mapping[int, Label], seed: int
-) -> tuple[str, list[Fold]]:
-    speakers = {position: own[position].speaker for position in labels}
-    count = len(set(speakers.values()))
-    if isinstance(protocol, str):
-        words, tests = "leave one speaker out", leave_one_speaker_out(speakers)
-        if count == 1:
-            raise ParalingError("Too few speakers: there is 1, and `loso` needs 4.")
-    elif protocol.folds:
-        if count < protocol.folds:
-            raise ParalingError(
-                f"Too few speakers: {protocol.folds} folds need as many, and there are {count} "
-                f"({some(sorted(set(speakers.values())))}). With 4 or more, use `protocol: loso`."
-            )
-        words = f"{protocol.folds} speaker folds"
-        tests = speaker_folds(speakers, protocol.folds, seed)
-    else:
-        words = f"the folds of column {protocol.column}"
-        tests = leave_one_speaker_out({position: own[position].side for position in labels})
-    return words, cross_validation(tests, speakers, labels, seed)
 
 
 def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:

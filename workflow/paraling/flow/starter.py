@@ -1,12 +1,8 @@
 """`paraling init`: looks at a corpus, and writes a commented config that has passed the check."""
 
-import json
-import re
 import tempfile
-from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from paraling.corpus import guess
 from paraling.corpus.labels import split_of
@@ -16,27 +12,19 @@ from paraling.corpus.pattern import read_folder
 from paraling.corpus.personality import TRAITS
 from paraling.corpus.recordings import locate_recordings
 from paraling.corpus.study import Study
-from paraling.corpus.table import Row, Table, TableOptions, column_key, some
+from paraling.corpus.table import Row, Table, TableOptions
 from paraling.errors import ParalingError
 from paraling.files import slug
 from paraling.flow.checked_corpus import DEFAULT_FOLDS
 from paraling.flow.intake import load_study
 from paraling.flow.sources import read_source
+from paraling.flow.starter_text import Keys, config_lines
 from paraling.settings.corpus import CorpusSettings
-
-Keys = dict[str, Any]
+from paraling.wording import first_few
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
 _PLAIN_NAMES = ("manifest", "labels", "metadata", "audio")  # their folder says more
 _MOST_TRIED = 4  # label columns
-_COMMENTS = {
-    "pattern": "CHECK: a guess. Name the fields, above all `speaker`, after what they hold",
-    "columns": "CHECK: our name, then the table's",
-    "audio": "where the table's paths start",
-    "speaker_per_clip": "CHECK: no speakers were found. If a voice recurs, scores will be too high",
-    "protocol": "split | loso | {folds: 5} | {column: NAME}",
-    "on_bad_clip": "CHECK: some rows are faulty; `paraling check` lists them",
-}
 
 
 def write_config(path: Path) -> Path:
@@ -65,12 +53,12 @@ def write_config(path: Path) -> Path:
     }
     if not tasks:
         raise ParalingError(
-            f"{path}: Found no labels among: {some(table.columns.values(), 20)}. Give a table "
+            f"{path}: Found no labels among: {first_few(table.columns.values(), 20)}. Give a table "
             "with a label column, a folder per class, or files named as in 03_anger_1.wav."
         )
     keys, fault = _first_that_runs(keys, tasks, table)
     with config.open("x", encoding="utf-8") as file:
-        file.write("\n".join(_lines(name, keys, tasks, table, fault)) + "\n")
+        file.write("\n".join(config_lines(name, keys, tasks, table, fault)) + "\n")
     return config
 
 
@@ -128,7 +116,9 @@ def _folder_keys(folder: Path) -> Keys:
         by_split = {split: keys["manifest"] for split, keys in splits.items()}
         return next(iter(splits.values())) | {"manifest": by_split}
     if len(manifests) > 1:
-        raise ParalingError(f"{folder}: Give one of its tables: {some(p.name for p in manifests)}.")
+        raise ParalingError(
+            f"{folder}: Give one of its tables: {first_few(p.name for p in manifests)}."
+        )
     if manifests:
         return manifests.popitem()[1]
     pattern = guess.file_pattern(guess.cells_of(read_folder(folder), "file"))
@@ -157,53 +147,3 @@ def _first_that_runs(keys: Keys, tasks: Keys, table: Table) -> tuple[Keys, str |
 def _study(keys: Keys, cache: Path) -> Study:
     corpora = {"corpus": CorpusSettings.model_validate(keys)}
     return load_study(corpora, base=Path.cwd(), cache=cache, seed=0, sample_rate=16_000)
-
-
-def _lines(name: str, keys: Keys, tasks: Keys, table: Table, fault: str | None) -> Iterator[str]:
-    yield f"# Written by `paraling init`, for {len(table.rows):,} clips. Paths start from here."
-    yield f"# Read any line marked CHECK, then: paraling run {name}.yaml"
-    if fault:
-        yield "# CHECK: it does not run yet. `paraling check` lists all faults. The first:"
-        yield _comment("", fault.split("\n")[1].strip().removeprefix("corpus: ")).strip()
-    yield "corpora:"
-    yield f"  {_yaml(name)}:"
-    for key, value in keys.items():
-        if key != "tasks":
-            yield _comment(f"    {key}: {_yaml(value)}", _COMMENTS.get(key))
-        if key == "pattern":
-            for column, written in list(table.columns.items())[1:]:
-                yield _comment("    ", f"  {written}: {_values(table, column)}")
-    yield "    tasks:  # what to predict"
-    for task, options in tasks.items():
-        line = f"      {'' if task in keys['tasks'] else '# '}{_yaml(task)}: {_yaml(options)}"
-        yield _comment(line, _values(table, column_key(task)))
-    yield ""
-    yield "# All built-in systems run, unless some are picked:"
-    yield "# systems: [baseline, pruned]"
-    yield f"results: {_yaml(f'results/{name}')}"
-    yield "# seed: 0"
-    yield "# sample_rate: 16000"
-
-
-def _values(table: Table, key: str) -> str:
-    return some(sorted(set(guess.cells_of(table, key)) - {""}), 8)
-
-
-def _comment(line: str, comment: str | None) -> str:
-    if not comment:
-        return line
-    printable = "".join(char if char.isprintable() else " " for char in comment[:300])
-    return f"{line}{'  ' if line.strip() else ''}# {printable}"
-
-
-def _yaml(value: Any) -> str:
-    """A value on one line, quoted only where it has to be."""
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_yaml(k)}: {_yaml(v)}" for k, v in value.items()) + "}"
-    if (
-        isinstance(value, str)
-        and re.fullmatch(r"[\w/.][\w/.-]*", value)
-        and value.lower() != "null"
-    ):
-        return value
-    return json.dumps(value, ensure_ascii=False)
