@@ -42,7 +42,7 @@ def _blocks(task: TaskFindings, formats: list[str]) -> list[Block]:
         rows.append([name, *shares, fixed(brier, 3)])
     if not rows:
         return []
-    where = place("calibration", task.task.corpus, task.task.name)
+    where = place("calibration", *task.owners)
     table = Table(
         where,
         "Calibration on test",

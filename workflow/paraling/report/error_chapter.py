@@ -1,45 +1,31 @@
 """Where each system goes wrong: by class, speaker, group and clip."""
 
-import re
-from collections import defaultdict
-from functools import cache
-
 import numpy as np
 
 from paraling.evaluation import metrics
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.examples import clip_name
+from paraling.report.feature_weights import weights_table
 from paraling.report.findings import Result, TaskFindings
 from paraling.report.labelled import Labelled
 from paraling.report.text import fixed, percent
 
 _MISTAKES = 8
-# The first pattern found in an openSMILE feature's name gives its family.
-_FAMILIES = {
-    "HMM frame ratios": re.compile("^hmm_ratio"),
-    "MFCC": re.compile("mfcc", re.I),
-    "Loudness and energy": re.compile("L1norm|energy|loudness|intensity|SoundLevel", re.I),
-    "Auditory and mel bands": re.compile("audSpec|MelFreqBand", re.I),
-    "Jitter, shimmer and harmonicity": re.compile("jitter|shimmer|HNR|^logRelF0", re.I),
-    "Spectral shape": re.compile("spectral|fband|Mag_|zcr|alphaRatio|hammarberg|^slope", re.I),
-    "Pitch and voicing": re.compile("^F0|voic", re.I),
-    "Formants and line spectral pairs": re.compile("^F[123]|^lsp", re.I),
-}
 
 
 def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
     groups: list[Group] = []
     for task in tasks:
         for result in task.answers:
-            owners = (task.task.corpus, task.task.name, result.system.name)
+            owners = (*task.owners, result.system.name)
             blocks: list[Block] = [
                 _scatter(result, owners, formats)
                 if task.regression
                 else _confusions(task, result, owners)
             ]
             if result.system.weights:
-                blocks.append(_weights(result.system.weights, owners))
+                blocks.append(weights_table(result.system.weights, owners))
             if not result.rows.correct.all():
                 blocks.append(_mistakes(task, result, owners))
             groups.append(Group(f"{task.title}, {result.system.name}", blocks, folded=bool(groups)))
@@ -77,7 +63,7 @@ def _breakdown(task: TaskFindings, column: str, keys: list[str], *folder: str) -
         for n in worst_first
     ]
     return Table(
-        place("scores", task.task.corpus, task.task.name, *folder, column),
+        place("scores", *task.owners, *folder, column),
         f"{'MAE' if task.regression else 'UAR %'} by {column}, on {task.partition}",
         [column, "Clips", *names],
         rows,
@@ -136,28 +122,4 @@ def _mistakes(task: TaskFindings, result: Result, owners: tuple[str, ...]) -> Ta
         lines,
         "Worth a listen: the label may be wrong.",
         text_columns=4,
-    )
-
-
-@cache
-def _family(feature: str) -> str:
-    return next((name for name, words in _FAMILIES.items() if words.search(feature)), "Other")
-
-
-def _weights(weights: dict[str, float], owners: tuple[str, ...]) -> Table:
-    members = defaultdict(list)
-    for feature, weight in weights.items():
-        # The LLD's name alone: a functional's name may hold a family's word too.
-        members[_family(feature.partition("_sma")[0])].append(weight)
-    total = sum(weights.values()) or 1.0
-    shares = [(sum(w) / total, len(w) / len(weights), name) for name, w in members.items()]
-    shares.sort(reverse=True)
-    return Table(
-        place("weights", *owners),
-        "The SVM's weight by LLD family",
-        ["Family", "Weight %", "Features %"],
-        [[name, percent(weight), percent(size)] for weight, size, name in shares],
-        "Shares of the squared weights. A family stands out where its share of the weight "
-        "exceeds its share of the features.",
-        shades=[[weight, 0.0] for weight, _, _ in shares],
     )

@@ -11,7 +11,8 @@ from paraling.evaluation import statistics
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome, TaskOutcome
 from paraling.evaluation.statistics import ALPHA, Difference, Estimate, McNemar
 from paraling.report.labelled import CCC, UAR, Labelled, Labels
-from paraling.report.text import counted, listing, p_value, setting_text
+from paraling.report.text import p_value, setting_text
+from paraling.wording import counted, listing
 
 OPTIMISTIC = "optimistic: these clips also chose the settings"
 _OVERLAP = "speakers occur in both training and scored clips, which flatters the score"
@@ -108,6 +109,7 @@ class TaskFindings:
             outcome = replace(outcome, systems=systems)
         self.study, self.outcome, self.task = study, outcome, outcome.task
         self.title = f"{self.task.corpus}: {self.task.name}"
+        self.owners = (self.task.corpus, self.task.name)  # the folders of its exports
         self.labels = Labels(study, outcome)
         self.regression = self.labels.regression
         self.measure = CCC if self.regression else UAR

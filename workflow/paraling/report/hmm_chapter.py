@@ -59,7 +59,7 @@ def _table_1(tasks: list[TaskFindings]) -> Table:
 def _inside(
     task: TaskFindings, system: str, exhibit: HmmExhibit, formats: list[str]
 ) -> list[Block]:
-    owners = (task.task.corpus, task.task.name, system)
+    owners = (*task.owners, system)
     blocks: list[Block] = []
     if curves := {name: values for name, values in exhibit.curves.items() if len(values)}:
         blocks.append(

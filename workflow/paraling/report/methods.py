@@ -4,8 +4,9 @@ from typing import Any
 
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
 from paraling.report.findings import TaskFindings
-from paraling.report.text import counted, listing, value_text
+from paraling.report.text import value_text
 from paraling.settings.pruning import PRUNING_PRESETS
+from paraling.wording import counted, listing
 
 _POOLINGS = {
     "functionals": "functionals",

@@ -21,7 +21,8 @@ from paraling.report import (
 from paraling.report.blocks import place
 from paraling.report.findings import TaskFindings, find
 from paraling.report.functionals import write_functionals
-from paraling.report.text import counted, write_text
+from paraling.report.text import write_text
+from paraling.wording import counted
 
 _MOST_ROWS = 100  # of a table on the page; its export has all
 
@@ -68,7 +69,7 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
 
 def _export_data(task: TaskFindings, settings: dict[str, list[str]], folder: Path) -> None:
     for system in task.outcome.systems:
-        own = place("", task.task.corpus, task.task.name, system.name)
+        own = place("", *task.owners, system.name)
         exports.write_submission(task, system, folder / "submissions" / own)
         if system.pruning:
             exports.write_masks(task, system.pruning, settings["masks"], folder / "masks" / own)

@@ -172,7 +172,7 @@ def _baseline(task: TaskFindings, pruned: SystemOutcome) -> str | None:
 def _what_was_pruned(
     task: TaskFindings, system: SystemOutcome, exhibit: PruningExhibit, config: dict[str, Any]
 ) -> list[Block]:
-    owners = (task.task.corpus, task.task.name, system.name)
+    owners = (*task.owners, system.name)
     classes = task.outcome.classes or sorted(set(exhibit.cluster_class.tolist()) - {""})
     homogeneous = percent(float(np.mean(exhibit.cluster_class != "")))
     picture = Picture(

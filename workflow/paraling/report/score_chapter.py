@@ -7,7 +7,8 @@ import numpy as np
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.findings import Result, TaskFindings
-from paraling.report.text import counted, fixed, p_value
+from paraling.report.text import fixed, p_value
+from paraling.wording import counted
 
 _HEADINGS = {
     "wa": "WA %",
@@ -28,7 +29,7 @@ def answer(task: TaskFindings, formats: list[str]) -> list[Block]:
         measure.scale * task.rows.chance,
         measure.heading,
     )
-    where = place("answer", task.task.corpus, task.task.name)
+    where = place("answer", *task.owners)
     return [
         Table(
             where,
@@ -85,7 +86,7 @@ def _pooled(task: TaskFindings) -> Table:
     ]
     others = [_HEADINGS[name] for name in task.rows.other_scores()]
     return Table(
-        place("scores", task.task.corpus, task.task.name),
+        place("scores", *task.owners),
         "Scores pooled over folds" if len(task.task.folds) > 1 else "Scores",
         ["System", "Partition", "Speakers", measure.heading, "95 % interval", *others],
         rows,
@@ -113,7 +114,7 @@ def _differences(task: TaskFindings) -> Table:
         header.append("McNemar p")
         note += " McNemar's test compares accuracy, takes clips as independent and is uncorrected."
     return Table(
-        place("differences", task.task.corpus, task.task.name),
+        place("differences", *task.owners),
         f"Paired differences in {measure.name} from {task.outcome.compare_to}, on {task.partition}",
         header,
         rows,
@@ -131,7 +132,7 @@ def _per_fold(task: TaskFindings) -> Table:
     folds = [fold.name for fold in task.task.folds if fold.name in scores[0]]
     mean = ["Mean of folds", *(task.measure.text(fmean(s.values())) for s in scores)]
     return Table(
-        place("folds", task.task.corpus, task.task.name),
+        place("folds", *task.owners),
         f"{task.measure.heading} per fold, on {task.partition}",
         header,
         [mean, *([fold, *(task.measure.text(s[fold]) for s in scores)] for fold in folds)],

@@ -9,7 +9,8 @@ import numpy as np
 from paraling.evaluation.outcome import RunOutcome
 from paraling.report.findings import Result, TaskFindings, find
 from paraling.report.labelled import Labelled
-from paraling.report.text import fixed, one_line, value_text, write_csv, write_text
+from paraling.report.summary import summary
+from paraling.report.text import value_text, write_csv, write_text
 
 Row = dict[str, Any]
 _SYSTEM = ["corpus", "task", "system"]
@@ -58,7 +59,7 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         _prediction_columns(outcome),
         (row for task in tasks for row in _predictions(task)),
     )
-    write_text(folder / "summary.txt", "\n".join(map(_summary, tasks)))
+    write_text(folder / "summary.txt", "\n".join(map(summary, tasks)))
 
 
 def _write(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
@@ -178,34 +179,3 @@ def _predictions(task: TaskFindings) -> Iterator[Row]:
                     for name, value in zip(classes, table[place].tolist(), strict=True):
                         row[f"{kind}_{name}"] = value
             yield row
-
-
-def _summary(task: TaskFindings) -> str:
-    measure = task.measure
-    other = "mae" if task.regression else "wa"
-    verdicts = {
-        c.result.system.name: f"{measure.text(c.difference.value, signed=True)}, {c.verdict}"
-        for c in task.comparisons
-    }
-    marks = list(dict.fromkeys(mark for result in task.answers for mark in result.marks))
-    against = f"against {task.outcome.compare_to}" if verdicts else ""
-    table = [["system", measure.name, "95 % interval", other.upper(), against]]
-    for result in task.answers:
-        name, estimate = result.system.name, result.estimate
-        table.append(
-            [
-                name + "".join(f" [{marks.index(mark) + 1}]" for mark in result.marks),
-                measure.text(estimate.value),
-                measure.span(estimate.low, estimate.high),
-                fixed(result.rows.other_scores()[other], measure.digits),
-                verdicts.get(name, ""),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [f"{task.title} ({task.extent}; chance is {measure.text(task.rows.chance)})"]
-    for row in table:
-        cells = (f"{c:{side}{w}}" for c, side, w in zip(row, "<>>><", widths, strict=True))
-        lines.append("  " + "  ".join(cells).rstrip())
-    lines += [f"  [{number}] {mark}" for number, mark in enumerate(marks, 1)]
-    lines += [f"  {caution}" for caution in task.cautions]
-    return "".join(one_line(line) + "\n" for line in lines)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from paraling.files import written_atomically
+from paraling.wording import counted as counted  # for flow/prediction.py
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _LATEX = str.maketrans(
@@ -78,16 +79,6 @@ def percent(share: float) -> str:
 
 def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else fixed(p, 3)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def listing(words: Iterable[str], last: str = "and") -> str:
-    """As in "a, b and c"."""
-    *others, final = words
-    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def value_text(value: Any) -> str:
