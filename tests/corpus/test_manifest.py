@@ -17,6 +17,7 @@ from paraling.corpus.manifest import read_manifest
 from paraling.corpus.numbers import NumberColumn
 from paraling.corpus.recordings import locate_recordings
 from paraling.corpus.table import TableOptions
+from paraling.errors import ParalingError
 from small_corpus import as_text, essence, load, make_corpus, refusal
 
 TASKS = {"emotion": {}, "age": {"kind": "regression"}}
@@ -70,6 +71,8 @@ SAVED = {
     "a label in capitals": lambda t: t.replace(",anger,", ",Anger,", 3),
     "a speaker in capitals": lambda t: t.replace(",Jörg,", ",JÖRG,", 1),
     "an invisible letter": lambda t: t.replace(",Jörg,", ",Jörg\u200b,", 1),
+    "a split in full-width letters": lambda t: t.replace("test", "\uff54\uff45\uff53\uff54", 1),
+    "an invisible letter in a split": lambda t: t.replace(",test,", ",test\u200b,", 1),
     "names of splits": lambda t: t.replace("devel", "dev", 1).replace("devel", "Validation", 1),
 }
 
@@ -92,6 +95,14 @@ def test_utf8_is_never_taken_for_cp1252(folder, label):
     for rows in (f"0.wav,{label}\n03-01-1.wav,x\n" * 9, f"1_2_3.wav,{label}\n"):
         (folder / "short.csv").write_text("file,label\n" + rows, "utf-8")
         assert read_manifest(folder / "short.csv", TableOptions()).rows[0].cells["label"] == label
+
+
+@pytest.mark.parametrize(
+    "cell", ["1,230.0", "1.230,0", "1 230,0", "1\u202f230", "1'230", "1,230,000"]
+)
+def test_marks_between_thousands_are_named(cell):
+    with pytest.raises(ParalingError, match="no mark between thousands"):
+        NumberColumn([cell]).number(cell)
 
 
 def test_workbook(folder, rows, clean):

@@ -8,7 +8,8 @@ import pytest
 import soundfile
 
 from paraling.corpus import measurement, probe, probe_cache
-from paraling.corpus.probe import AudioFacts, clip_fault, probe_files
+from paraling.corpus.audio_facts import AudioFacts
+from paraling.corpus.probe import clip_fault, probe_files
 
 
 def hiss(seed=0, samples=8000):

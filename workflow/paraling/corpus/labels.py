@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from paraling.corpus.numbers import NumberColumn
 from paraling.corpus.study import Label
@@ -28,8 +29,9 @@ def name_key(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", key)
 
 
+@lru_cache
 def split_of(cell: str) -> str | None:
-    return _SPLIT_OF.get(cell.lower())
+    return _SPLIT_OF.get(name_key(cell))
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:

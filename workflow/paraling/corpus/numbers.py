@@ -8,6 +8,7 @@ from paraling.errors import ParalingError
 
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _CLOCK = re.compile(r"(?:(\d{1,3}) days?,? )?(?:(\d{1,4}):)?(\d{1,4}):(\d\d(?:[.,]\d+)?)")
 
 
@@ -23,7 +24,8 @@ class NumberColumn:
     def number(self, cell: str) -> float:
         plain = cell.replace("\N{MINUS SIGN}", "-")
         if not _NUMBER.fullmatch(plain) or math.isinf(value := float(plain.replace(",", "."))):
-            raise ParalingError(f"`{cell}` is not a number.")
+            advice = " Write it with no mark between thousands." * bool(_GROUPED.fullmatch(plain))
+            raise ParalingError(f"`{cell}` is not a number.{advice}")
         if self._doubtful and self._doubtful in plain and _MAYBE_THOUSANDS.fullmatch(plain):
             raise ParalingError(
                 f"`{cell}` could be {value:g} or {value * 1000:g}. "
