@@ -1,4 +1,4 @@
-"""CPU time of the corpus check at 10,000 and 100,000 rows, each a short file of synthetic noise."""
+"""CPU time of the corpus check at up to 100,000 rows, each a short file of synthetic noise."""
 
 import random
 import tempfile

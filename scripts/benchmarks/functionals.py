@@ -6,7 +6,6 @@ Functionals are of matrices with 6 % of their frames pruned. openSMILE's time fo
 with its set-up, as the reference script calls it, and with an engine that is only reset.
 """
 
-import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -15,12 +14,13 @@ from pathlib import Path
 import numpy as np
 import opensmile
 import soundfile
+from harness import shared
 
 from paraling.features.functionals.estimator import Functionals
 from paraling.features.smile import LldExtractor
 from paraling.features.smile_sets import PRUNABLE_SETS
 
-SHARED = Path(os.environ["PARALING_SHARED"])
+SHARED = shared()
 sys.path += [str(SHARED / "reference"), str(Path(__file__).parents[2] / "tests")]
 
 import smile_reference  # noqa: E402

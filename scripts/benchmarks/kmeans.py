@@ -7,12 +7,12 @@ manifest has no split). Ours is timed to each frame's cluster id, after its kern
 """
 
 import argparse
-import os
 import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import manifest_of
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
@@ -59,11 +59,9 @@ def main() -> None:
     parser.add_argument("--task", default="nativeness")
     parser.add_argument("--clusters", type=int, nargs="+", default=[500, 1000, 5000])
     args = parser.parse_args()
-    if not (shared := os.environ.get("PARALING_SHARED")):
-        parser.error("set PARALING_SHARED to the folder that holds corpora/")
 
     with threadpool_limits(1):
-        frames = fisher_points(Path(shared) / "corpora" / args.corpus, args.task)
+        frames = fisher_points(manifest_of(args.corpus).parent, args.task)
         print(f"{frames.lengths.sum()} points in {frames[0].shape[1]} dimensions")
         FrameClusters(clusters=2).fit(frames.take([0]))
         for clusters in args.clusters:
