@@ -113,11 +113,12 @@ def hmm_ideas(folder: Path) -> None:
     ideas = {
         "frame_ratios": svm(frame_ratios=True),
         "fusion": {"type": "fusion", "members": ["baseline", "hmm"]},
-        "speaker_normalisation": svm(speaker_normalisation=True),
     }
     for corpus in ("emodb", "accents", "ravdess"):
         run(folder, corpus, HMM | {"windows": hmm(window_functionals=True)}, "hmm")
-        run(folder, corpus, {"baseline": "baseline"} | ideas)
+        # It needs several clips of each speaker, and `accents` has one.
+        normalised = {} if corpus == "accents" else {"normalised": svm(speaker_normalisation=True)}
+        run(folder, corpus, {"baseline": "baseline"} | ideas | normalised)
 
 
 def examples(folder: Path) -> None:

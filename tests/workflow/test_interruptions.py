@@ -1,6 +1,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import time
 from contextlib import suppress
@@ -8,7 +9,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from paraling.flow.preparation import WORKFLOW
+from paraling.errors import ParalingError
+from paraling.flow.preparation import WORKFLOW, Request, prepare
+from paraling.flow.results_folder import claim
 from pipeline import Project, tables
 
 KILLS = int(os.environ.get("PARALING_KILLS", "3"))
@@ -56,7 +59,9 @@ def test_the_demo_survives_kills_at_random_moments(tmp_path):
 
 def test_a_second_run_is_refused_and_the_first_resumes_after_ctrl_c(project):
     # A job that a shell put in the background inherits an ignored SIGINT.
-    first = project.start("--cores", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    first = project.start(
+        "--cores", "1", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
     wait_for_workers(project, first)
     os.killpg(first.pid, signal.SIGSTOP)
     try:
@@ -105,3 +110,22 @@ def test_a_new_report_removes_its_old_exports_and_nothing_else(project):
     project.configure({"plain": {"type": "svm"}}).run_inline(target="all")
     assert not arff.exists()
     assert notes.read_text() == "mine"
+
+
+def test_deleted_or_damaged_outputs_are_made_again(project):
+    project.run_inline(target="all")
+    whole = tables(project.results)
+    shutil.rmtree(project.results / "exports")
+    (project.results / "scores.csv").write_text("edited")
+    next(project.results.glob("work/choose/**/*.state")).write_bytes(b"")
+    project.run()
+    assert tables(project.results) == whole
+    assert (project.results / "exports" / "methods.txt").exists()
+
+
+def test_the_demo_does_not_replace_real_results(project):
+    claim(project.plan(), dry_run=True)
+    project.run_inline()
+    demo = prepare(Request.read([]), project.results)
+    with pytest.raises(ParalingError, match="The demo would replace your results"):
+        claim(demo, dry_run=True)

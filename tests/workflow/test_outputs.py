@@ -2,7 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from paraling import ParalingError, load_model
 from paraling.corpus.audio import read_audio
+from paraling.corpus.synthetic import write_demo
 from paraling.features.smile import LldExtractor
 from pipeline import SYSTEMS, Project, read_rows, tables
 
@@ -102,3 +104,37 @@ def test_odd_names_work_and_write_nothing_outside_the_results(tmp_path, command)
     assert {(p["corpus"], p["task"], p["system"]) for p in predictions} == {
         ("../{c}", task, system)
     }
+
+
+def test_a_saved_fusion_keeps_members_apart_that_differ_only_in_augmentation(tmp_path):
+    members = {"plain": PLAIN["baseline"], "noisy": PLAIN["baseline"] | {"augment": {"snr": 0}}}
+    fusion = {"both": {"type": "fusion", "members": list(members)}}
+    project = Project(tmp_path).configure(members | fusion)
+    folder = project.run_inline(target="train") / "models" / "c" / "arousal"
+    clips = [project.manifest.parent / row["file"] for row in project.rows[:5]]
+    plain, noisy, both = (load_model(folder / f"{name}.model") for name in members | fusion)
+    *_, fuser = both.estimators.values()
+    assert not np.array_equal(plain.scores(clips), noisy.scores(clips))
+    expected = fuser.class_scores([plain.scores(clips), noisy.scores(clips)])
+    assert np.array_equal(both.scores(clips), expected)
+
+
+def test_noise_is_marked_where_it_was_added(tmp_path):
+    write_demo(tmp_path / "lender", seed=1, speakers=4, clips_per_speaker=4, seconds=0.5)
+    lender = {"manifest": "lender/manifest.csv", "tasks": ["arousal"], "evaluate": False}
+    project = Project(tmp_path, speakers=4).configure(
+        PLAIN,
+        protocol={"train_on": ["lender"]},
+        others={"lender": lender | {"noise": {"kind": "pink", "clips": "all"}}},
+    )
+    marks = {row["marks"] for row in read_rows(project.run_inline() / "scores.csv")}
+    assert marks == {"pink noise at 10 dB on the clips of lender"}
+
+
+def test_settings_that_the_corpus_cannot_serve_are_refused(tmp_path):
+    systems = {"s": {"type": "svm", "speaker_normalisation": True}}
+    project = Project(tmp_path).configure(systems, noise={"snr": 0})
+    first, *rows = (row for row in project.rows if row["split"] != "test")
+    project.rows = [first | {"speaker": "lone"}, *rows]
+    with pytest.raises(ParalingError, match=r"(?s)No clip is a test clip.*such as `lone`"):
+        project.plan()

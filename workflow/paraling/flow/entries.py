@@ -1,5 +1,7 @@
 """Every system on every task, with the settings to try."""
 
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -16,12 +18,16 @@ from paraling.systems.recipes import candidates
 def list_entries(config: Config, study: Study, base: Path, origin: str) -> list[Entry]:
     entries, faults = [], []
     for task in study.tasks:
+        noise = config.corpora[task.corpus].noise
+        if noise and noise.clips == "test" and not task.folds[0].test:
+            faults.append(f"corpora.{task.corpus}.noise: No clip is a test clip. Use `clips: all`.")
         brief = Brief(task.name, task.kind, classes_of(task), config.seed, config.sample_rate, base)
         for name, system in config.needed_systems().items():
             if isinstance(system, SequenceSettings) and not brief.classes and not config.systems:
                 continue  # of the default systems, regression gets those that can do it
             try:
                 _check_teacher(system, task, study)
+                _check_clips_per_speaker(system, task, study)
                 entries.append(_entry(name, system, task, brief))
             except ParalingError as error:
                 faults.append(f"systems.{name}, on {task.corpus}/{task.name}: {error}")
@@ -35,11 +41,11 @@ def _entry(name: str, system: SystemSettings, task: Task, brief: Brief) -> Entry
     if isinstance(system, FusionSettings):
         fusions = list(cells(members=system.members, method=system.method))
         return Entry(task.corpus, task.name, name, config, fusions=fusions)
-    tried = candidates(system, brief)
+    copies = [noise_name(noise, f"copy{n}") for n, noise in enumerate(config["augment"], 1)]
+    tried = candidates(system, replace(brief, copies=tuple(copies)))
     pruning: Literal["none", "optional", "forced"] = "none"
     if isinstance(system, SvmSettings) and system.grid:
         pruning = "optional" if system.grid.optional else "forced"
-    copies = [noise_name(noise, f"copy{n}") for n, noise in enumerate(config["augment"], 1)]
     return Entry(task.corpus, task.name, name, config, copies, tried, pruning)
 
 
@@ -49,3 +55,15 @@ def _check_teacher(system: SystemSettings, task: Task, study: Study) -> None:
         if system.projection_from not in tasks:
             hint = nearest(system.projection_from, tasks)
             raise ParalingError(f"`projection_from` names no task of this corpus. {hint}")
+
+
+def _check_clips_per_speaker(system: SystemSettings, task: Task, study: Study) -> None:
+    if not (isinstance(system, SvmSettings) and system.speaker_normalisation):
+        return
+    used = {*task.labels, *(clip for fold in task.folds for clip in fold.test)}
+    counts = Counter((study.clips[clip].corpus, study.clips[clip].speaker) for clip in used)
+    if lone := sorted(speaker for (_, speaker), count in counts.items() if count == 1):
+        raise ParalingError(
+            "`speaker_normalisation` needs two clips or more of every speaker, but "
+            f"{len(lone):,} have one, such as `{lone[0]}`."
+        )

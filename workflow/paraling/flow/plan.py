@@ -234,7 +234,7 @@ class _Planner:
         spec = {
             "settings": settings,
             "data": data.digest,
-            "before": digest(sorted(job.key for job in needed.values())),
+            "before": digest(sorted((job.id, job.key) for job in needed.values())),
         }
         job = Job(
             rule,

@@ -1,5 +1,6 @@
 """From a config to a worksheet: validate it, check the corpora, and plan the jobs."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ class Request:
 
     @property
     def results(self) -> Path:
-        return (self.base / Path(self.config.results).expanduser()).resolve()
+        return (self.base / os.path.expanduser(self.config.results)).resolve()  # noqa: PTH111  (never raises)
 
 
 def prepare(request: Request, folder: Path) -> Worksheet:

@@ -16,6 +16,7 @@ STARTED = f"{PRIVATE}/started"
 def claim(sheet: Worksheet, *, dry_run: bool) -> None:
     started = sheet.folder / STARTED
     _refuse_foreign_files(sheet)
+    _refuse_demo_over_real_results(sheet)
     if not dry_run:
         _lock(sheet.folder)
         sheet.save()
@@ -26,7 +27,10 @@ def claim(sheet: Worksheet, *, dry_run: bool) -> None:
 def ending(sheet: Worksheet, goal: str) -> str:
     """What a finished run prints."""
     if goal == "train":
-        return "\n".join(f"Model: {sheet.folder / file}" for file in sheet.goal_files(goal))
+        models = [sheet.folder / file for file in sheet.goal_files(goal)]
+        older = sorted({*sheet.folder.glob("models/*/*/*.model")} - {*models})
+        lines = [f"Left from an earlier config: {model}" for model in older]
+        return "\n".join([*lines, *(f"Model: {model}" for model in models)])
     summary = (sheet.folder / "summary.txt").read_text(encoding="utf-8")
     return f"\n{summary.rstrip()}\n\nReport: {sheet.folder / 'report.html'}"
 
@@ -59,4 +63,16 @@ def _refuse_foreign_files(sheet: Worksheet) -> None:
                 ["paraling has no record of making these, and would replace them:", *foreign]
             )
             + "\nMove them, or name another folder with `results`."
+        )
+
+
+def _refuse_demo_over_real_results(sheet: Worksheet) -> None:
+    """Forgetting to name the config must not cost a study its tables and report."""
+    studied = sheet.folder / PRIVATE / "real-corpora"
+    if not all(corpus["synthetic"] for corpus in sheet.config["corpora"].values()):
+        studied.touch()
+    elif studied.exists() and (sheet.folder / "scores.csv").exists():
+        raise ParalingError(
+            f"The demo would replace your results in {sheet.folder}. "
+            "Name your config, or run the demo in another folder."
         )

@@ -126,9 +126,6 @@ class SequenceSettings(TrainedSettings):
     preset: Literal["default", "paper"] = Field(
         default="default", description="`paper`: 2000 codewords, free paths and uncompressed LLDs."
     )
-    codewords: Axis[Count] | None = Field(
-        default=None, description="The codebook's size. By default it follows the amount of speech."
-    )
     dimensions: Axis[Annotated[int, Field(ge=1, le=256)]] = Field(
         default=[64], description="The size of the projection."
     )
@@ -142,6 +139,9 @@ class SequenceSettings(TrainedSettings):
 
 class HmmSettings(SequenceSettings):
     type: Literal["hmm"]
+    codewords: Axis[Count] | None = Field(
+        default=None, description="The codebook's size. By default it follows the amount of speech."
+    )
     top: Axis[Annotated[int, Field(ge=1, le=32)]] = Field(
         default=[6], description="Codewords kept for each frame."
     )

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from paraling.files import remove_partial_files
-from paraling.steps.stamps import write_stamp
+from paraling.steps.stamps import sizes, write_stamp
 from paraling.steps.worksheet import Job, Worksheet
 
 
@@ -23,11 +23,12 @@ def run_job(sheet: Worksheet, job: Job) -> None:
         remove_partial_files(output)
     module, function = job.step.split(":")
     step = getattr(importlib.import_module(f"paraling.steps.{module}"), function)
-    step(sheet, outputs, **job.arguments)
+    further_files = step(sheet, outputs, **job.arguments) or []
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     facts = {
         "cpu_seconds": round(time.process_time() - started, 3),
         "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
     }
     print(json.dumps({"python": sys.executable} | facts), flush=True)
-    write_stamp(sheet.folder, job, key=job.key, **facts)
+    written = sizes(sheet.folder, [*job.outputs, *further_files])
+    write_stamp(sheet.folder, job, key=job.key, sizes=written, **facts)

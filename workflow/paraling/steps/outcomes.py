@@ -112,11 +112,15 @@ def _refitted(sheet: Worksheet, entry: Entry, split: Split, *names: str) -> dict
 
 def _marks(sheet: Worksheet, entry: Entry) -> list[str]:
     marks = ["speaker normalisation"] if entry.config.get("speaker_normalisation") else []
-    corpus = sheet.config["corpora"][entry.corpus]
-    if corpus["speaker_per_clip"]:
-        marks.append("speakers assumed distinct")
-    if noise := corpus["noise"]:
-        marks.append(f"{noise['kind']} noise at {noise['snr']:g} dB on {noise['clips']} clips")
+    corpora, task = sheet.config["corpora"], sheet.task(entry.corpus, entry.task)
+    trained_on = {sheet.study.clips[clip].corpus for clip in task.folds[0].train}
+    used = sorted({entry.corpus, *trained_on})
+    for name in used:
+        if corpora[name]["speaker_per_clip"]:
+            marks.append("speakers assumed distinct")
+        if (noise := corpora[name]["noise"]) and (name == entry.corpus or noise["clips"] == "all"):
+            clips = f"the clips of {name}" if len(used) > 1 else f"{noise['clips']} clips"
+            marks.append(f"{noise['kind']} noise at {noise['snr']:g} dB on {clips}")
     for member in entry.members:
         marks += _marks(sheet, sheet.entry(entry.corpus, entry.task, member))
     return list(dict.fromkeys(marks))

@@ -12,16 +12,18 @@ from paraling.steps.outcomes import gather
 from paraling.steps.worksheet import PRIVATE, Worksheet
 
 
-def report(sheet: Worksheet, outputs: list[Path]) -> None:
+def report(sheet: Worksheet, outputs: list[Path]) -> set[str]:
+    """Returns the exports, which are not among the rule's outputs."""
     draft = sheet.folder / PRIVATE / "draft"
     shutil.rmtree(draft, ignore_errors=True)
     write_report(gather(sheet, exhibits=True), draft)
-    _publish_exports(draft, sheet.folder)
+    exports = _publish_exports(draft, sheet.folder)
     (draft / outputs[0].name).replace(outputs[0])
     shutil.rmtree(draft)
+    return exports
 
 
-def _publish_exports(draft: Path, folder: Path) -> None:
+def _publish_exports(draft: Path, folder: Path) -> set[str]:
     ledger = folder / PRIVATE / "exports.json"
     old = set(json.loads(ledger.read_text())) if ledger.exists() else set()
     new = {str(path.relative_to(draft)) for path in draft.glob("exports/**/*") if path.is_file()}
@@ -39,6 +41,7 @@ def _publish_exports(draft: Path, folder: Path) -> None:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (draft / name).replace(folder / name)
     _record(ledger, new)
+    return new
 
 
 def _record(ledger: Path, names: set[str]) -> None:

@@ -4,6 +4,7 @@ Snakemake takes an output for current when its own records are lost. These are t
 """
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,12 @@ def read_stamp(folder: Path, job: Job) -> dict[str, Any] | None:
 
 def is_current(folder: Path, job: Job) -> bool:
     stamp = read_stamp(folder, job) or {}
-    return stamp.get("key") == job.key and all((folder / o).exists() for o in job.outputs)
+    return stamp.get("key") == job.key and sizes(folder, stamp["sizes"]) == stamp["sizes"]
+
+
+def sizes(folder: Path, files: Iterable[str]) -> dict[str, int | None]:
+    """They tell a file that was deleted, edited, or emptied by a power cut."""
+    return {f: (folder / f).stat().st_size if (folder / f).exists() else None for f in files}
 
 
 def _path(folder: Path, job: Job) -> Path:

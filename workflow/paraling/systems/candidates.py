@@ -20,11 +20,12 @@ class Brief:
     seed: int
     sample_rate: int
     base: Path  # the folder that the config's paths start from
+    copies: tuple[str, ...] = ()
 
     def fitted(
         self, kind: str, source: Stage | list[Stage], settings: dict[str, Any], **inputs: Stage
     ) -> Stage:
-        return Stage(kind, settings, {"X": source, **inputs}, task=self.task)
+        return Stage(kind, settings, {"X": source, **inputs}, task=self.task, copies=self.copies)
 
     def llds(self, feature_set: str) -> Stage:
         return Stage("lld", {"feature_set": feature_set, "sample_rate": self.sample_rate})

@@ -14,7 +14,8 @@ PAPER_CODEWORDS = 2000
 
 def hmm_candidates(system: HmmSettings, brief: Brief) -> Iterator[Candidate]:
     for cell in cells(
-        **_front_end_axes(system),
+        codewords=system.codewords or [PAPER_CODEWORDS if system.preset == "paper" else None],
+        dimensions=system.dimensions,
         top=system.top,
         states=system.states,
         silence=system.silence,
@@ -34,15 +35,10 @@ def hmm_candidates(system: HmmSettings, brief: Brief) -> Iterator[Candidate]:
 
 
 def gaussian_hmm_candidates(system: GaussianHmmSettings, brief: Brief) -> Iterator[Candidate]:
-    for cell in cells(**_front_end_axes(system), states=system.states):
+    for cell in cells(dimensions=system.dimensions, states=system.states):
         _, projected = _front_end(system, cell, brief)
         settings = {"states": cell["states"], "seed": brief.seed}
-        yield Candidate(_shown(cell), brief.fitted("gaussian_hmm", projected, settings))
-
-
-def _front_end_axes(system: SequenceSettings) -> dict[str, list[Any]]:
-    default = PAPER_CODEWORDS if system.preset == "paper" else None
-    return {"codewords": system.codewords or [default], "dimensions": system.dimensions}
+        yield Candidate(cell, brief.fitted("gaussian_hmm", projected, settings))
 
 
 def _front_end(system: SequenceSettings, cell: dict[str, Any], brief: Brief) -> tuple[Stage, Stage]:

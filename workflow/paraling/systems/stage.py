@@ -25,6 +25,7 @@ class Stage:
     inputs: dict[str, "Stage | list[Stage]"] = field(default_factory=dict)
     models: dict[str, "Stage"] = field(default_factory=dict)  # estimators that only `fit` takes
     task: str | None = None  # whose labels it is fitted on
+    copies: tuple[str, ...] = ()  # the noises that its training clips are also taken with
     # A stage that has already done much of this one's work: the same pooling without masks,
     # or the same encoder with more layers. Only the workflow uses it.
     reuses: "Stage | None" = None
@@ -77,6 +78,7 @@ class Stage:
             },
             "models": {name: stage.signature for name, stage in self.models.items()},
             "task": self.task,
+            "copies": self.copies,
             "reuses": self.reuses and self.reuses.signature,
         }
 
@@ -118,6 +120,7 @@ def stages_from_json(saved: dict[str, Any]) -> dict[str, Stage]:
             },
             {name: stages[s] for name, s in entry["models"].items()},
             entry["task"],
+            tuple(entry["copies"]),
             stages[entry["reuses"]] if entry["reuses"] else None,
         )
     return stages

@@ -99,7 +99,7 @@ def _pooled(
     if cell.get("interpolate"):
         inputs = {"X": Stage("interpolation", {}, inputs)}
     if pooling == "fisher_vectors":
-        return Stage(pooling, {"seed": brief.seed}, inputs, task=brief.task)
+        return brief.fitted(pooling, inputs.pop("X"), {"seed": brief.seed}, **inputs)
     settings = {}
     if pooling == "functionals":
         settings["feature_set"] = frames.settings["feature_set"]
