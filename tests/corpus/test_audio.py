@@ -49,14 +49,14 @@ def sparse_wav(path, seconds, rate=8000):
 @pytest.fixture
 def decoded(monkeypatch):
     """The lengths of all blocks that have been decoded."""
-    lengths, blocks = [], decoding.Recording.blocks
+    lengths, blocks = [], decoding.Decoder.blocks
 
     def counted(recording, count=None):
         for block in blocks(recording, count):
             lengths.append(len(block))
             yield block
 
-    monkeypatch.setattr(decoding.Recording, "blocks", counted)
+    monkeypatch.setattr(decoding.Decoder, "blocks", counted)
     return lengths
 
 

@@ -1,6 +1,7 @@
 import json
 import random
 import shutil
+import sys
 
 import pytest
 
@@ -228,12 +229,37 @@ def test_cross_corpus(tmp_path, rows):
     assert (task.corpus, set(task.labels.values())) == ("target", {"anger", "fröhlich"})
     assert (fold.test, sorted(fold.train + fold.devel)) == (list(range(8)), list(range(8, 24)))
 
-    save(tmp_path / "lender.csv", rows[:17])
+    save(tmp_path / "target.csv", [row | {"emotion": ""} for row in rows[16:]])
+    assert load_all(tmp_path, corpora).tasks[0].folds[0].test == list(range(8))
+
+    save(tmp_path / "lender.csv", [row | {"start": 0, "end": 0.1} for row in rows[:17]])
     with pytest.raises(ParalingError, match="is a test clip, but holds the same audio"):
         load_all(tmp_path, corpora)
     corpora["lender"]["tasks"] = "age"
     with pytest.raises(ParalingError, match="needs a classification task `emotion` in `lender`"):
         load_all(tmp_path, corpora)
+
+
+def test_stretches_that_share_audio_across_sides(tmp_path, rows):
+    write_noise(tmp_path / "long.wav", seconds=1)
+
+    def with_stretches(start):
+        whole = [row | {"start": "", "end": ""} for row in rows]
+        first = rows[0] | {"file": "long.wav", "start": 0, "end": 0.4}
+        return [*whole, first, rows[-1] | {"file": "long.wav", "start": start, "end": start + 0.4}]
+
+    assert not load(tmp_path, with_stretches(0.3)).tasks[0].speaker_overlap
+    for protocol in ("split", "loso"):
+        assert "shares its audio with" in refusal(tmp_path, with_stretches(0.2), protocol=protocol)
+    assert load(tmp_path, with_stretches(0.2), allow_speaker_overlap=True).tasks[0].speaker_overlap
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse to make such a file")
+def test_a_file_name_that_is_not_text(tmp_path, rows):
+    shutil.move(tmp_path / rows[0]["file"], tmp_path / "wav" / "01_anger_\udce4.wav")
+    assert "not valid UTF-8" in refusal(
+        tmp_path, folder="wav", pattern="{speaker}_{emotion}_{take}"
+    )
 
 
 def test_odd_names_stay_as_they_are(tmp_path, rows):

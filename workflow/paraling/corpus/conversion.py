@@ -16,7 +16,7 @@ from paraling.corpus.audio_limits import (
     order_fault,
     span_fault,
 )
-from paraling.corpus.decoding import BLOCK, Recording, mix_down, open_recording
+from paraling.corpus.decoding import BLOCK, Decoder, mix_down, open_recording
 
 Span = tuple[float | None, float | None]
 
@@ -33,13 +33,13 @@ def convert_spans(
     ):
         source = _Source(recording, spool if len(spans) > 1 else None)
         for start, end in spans:
-            yield _resample(source.stretch(start, end), recording.sample_rate, sample_rate)
+            yield resample(source.stretch(start, end), recording.sample_rate, sample_rate)
 
 
 class _Source:
     """Mono samples by time. Where seeking is inexact, the spool keeps what has been decoded."""
 
-    def __init__(self, recording: Recording, spool: IO[bytes] | None) -> None:
+    def __init__(self, recording: Decoder, spool: IO[bytes] | None) -> None:
         self._recording, self._spool = recording, spool
         self._reached = 0  # the decoder's place in the file, in samples
 
@@ -85,7 +85,7 @@ class _Source:
             yield mix_down(block)
 
 
-def _resample(blocks: Iterable[np.ndarray], old_rate: int, new_rate: int) -> np.ndarray:
+def resample(blocks: Iterable[np.ndarray], old_rate: int, new_rate: int) -> np.ndarray:
     joined = bytearray()  # grows in place, where concatenating would need the memory twice
     if old_rate == new_rate:
         for block in blocks:

@@ -29,7 +29,7 @@ _DAMAGE = re.compile(r"No 'data' chunk|malformed|unexpected end|short read", re.
 
 
 @dataclass(frozen=True)
-class Recording:
+class Decoder:
     sample_rate: int
     channels: int
     header_seconds: float | None  # only an estimate in some lossy formats
@@ -56,7 +56,7 @@ def mix_down(block: np.ndarray) -> np.ndarray:
 
 
 @contextmanager
-def open_recording(path: str | Path) -> Iterator[Recording]:
+def open_recording(path: str | Path) -> Iterator[Decoder]:
     """Raises AudioError, here or while reading, for a file that is unreadable or not whole."""
     with ExitStack() as stack:
         recording = _open(Path(path), stack)
@@ -64,7 +64,7 @@ def open_recording(path: str | Path) -> Iterator[Recording]:
         yield recording
 
 
-def _open(path: Path, stack: ExitStack) -> Recording:
+def _open(path: Path, stack: ExitStack) -> Decoder:
     try:
         sound = stack.enter_context(_open_sound(path))
         if is_cut_off(sound, path):
@@ -79,9 +79,7 @@ def _open(path: Path, stack: ExitStack) -> Recording:
         if _DAMAGE.search(refusal):
             raise AudioError(f"cut off or damaged in its header ({refusal})") from error
     pipe = stack.enter_context(piped_from_ffmpeg(path, refusal))
-    return Recording(
-        pipe.sample_rate, pipe.channels, pipe.header_seconds, pipe.read, by_ffmpeg=True
-    )
+    return Decoder(pipe.sample_rate, pipe.channels, pipe.header_seconds, pipe.read, by_ffmpeg=True)
 
 
 class _Sound(soundfile.SoundFile):
@@ -126,7 +124,7 @@ def _mp3_pipe(path: Path) -> int:
     return reader
 
 
-def _from_libsndfile(sound: _Sound) -> Recording:
+def _from_libsndfile(sound: _Sound) -> Decoder:
     promised = None if sound.frames == _UNKNOWN_LENGTH else sound.frames
     position = 0
 
@@ -153,7 +151,7 @@ def _from_libsndfile(sound: _Sound) -> Recording:
 
     exact = promised is not None and _PLAIN_SAMPLES.fullmatch(sound.subtype)
     seconds = None if promised is None else promised / sound.samplerate
-    return Recording(sound.samplerate, sound.channels, seconds, read, seek if exact else None)
+    return Decoder(sound.samplerate, sound.channels, seconds, read, seek if exact else None)
 
 
 def _damaged(seconds: float, error: soundfile.LibsndfileError) -> AudioError:

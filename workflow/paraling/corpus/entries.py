@@ -1,7 +1,7 @@
 """Checks a table's rows against the audio and against each other. Each fault goes on its row."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -90,6 +90,30 @@ def mark_copies(entries: Iterable[Entry]) -> list[str]:
         f"The same audio is listed more than once for one speaker: {first_few(sorted(harmless))}."
     )
     return [note] if harmless else []
+
+
+def overlapping(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Entry]]:
+    """Pairs that share half of the shorter one's audio or more. Turns of a dialogue share less."""
+    for stretches in _alike(entries, lambda entry: entry.facts.digest):
+        running: list[tuple[float, Entry]] = []
+        for entry in sorted(stretches, key=lambda entry: entry.recording.start or 0):
+            start = entry.recording.start or 0
+            running = [(end, earlier) for end, earlier in running if end > start]
+            for end, earlier in running:
+                if 2.001 * min(end - start, entry.seconds) > min(earlier.seconds, entry.seconds):
+                    yield earlier, entry
+            running.append((start + entry.seconds, entry))
+
+
+def audio_on_two_sides(entries: Iterable[Entry]) -> list[str]:
+    """Where the table gives no sides, any two speakers can end up on different ones."""
+    by_row = {
+        entry.row.place: f"`{entry.recording.file}` shares its audio with {other.row.place}, "
+        f"which is under another {'split or fold' if entry.side else 'speaker'}."
+        for other, entry in overlapping(entries)
+        if (entry.side or entry.speaker) != (other.side or other.speaker)
+    }
+    return [f"{place}: {fault}" for place, fault in by_row.items()]
 
 
 def speakers_on_two_sides(entries: Iterable[Entry]) -> list[str]:

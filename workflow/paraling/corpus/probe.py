@@ -1,11 +1,8 @@
 """Check many audio files at once. With a warm cache, no audio library is even imported."""
 
-import os
 import sys
 import time
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from paraling.corpus.audio_facts import AudioFacts
@@ -17,12 +14,10 @@ from paraling.corpus.audio_limits import (
     span_fault,
 )
 from paraling.corpus.probe_cache import ProbeCache, stamp_of, wait_for_clock_tick
-
-__all__ = ["AudioFacts", "clip_fault", "probe_files"]
+from paraling.parallel import map_on_threads
 
 _PROGRESS_SECONDS = 5.0
 _SAVE_SECONDS = 60.0
-_QUEUED_PER_THREAD = 16
 
 
 def probe_files(paths: Iterable[str], cache: Path | None) -> dict[str, AudioFacts]:
@@ -69,14 +64,4 @@ def _probe_on_threads(paths: Sequence[str]) -> Iterator[tuple[AudioFacts, bool]]
         except AudioError as error:
             return AudioFacts(fault=str(error)), not isinstance(error, MachineError)
 
-    threads = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(threads)
-    queued: deque[Future[tuple[AudioFacts, bool]]] = deque()
-    try:
-        for path in paths:
-            queued.append(pool.submit(probe, path))
-            if len(queued) > threads * _QUEUED_PER_THREAD:
-                yield queued.popleft().result()
-        yield from (future.result() for future in queued)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return map_on_threads(probe, paths)

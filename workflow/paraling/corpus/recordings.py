@@ -1,5 +1,6 @@
 """From a table's rows to the stretches of audio that they name."""
 
+import re
 from dataclasses import dataclass
 
 from paraling.corpus.audio_limits import order_fault
@@ -34,6 +35,8 @@ def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:
             if not file:
                 raise ParalingError("The `file` cell is empty.")
             path = locator.find(file, row.folder)
+            if re.search("[\ud800-\udfff]", file):  # how Python holds bytes that are not text
+                raise ParalingError("The file's name is not valid UTF-8. Rename it.")
             start, end = _stretch(row, times)
         except ParalingError as error:
             row.fault = str(error)

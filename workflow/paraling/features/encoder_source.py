@@ -4,16 +4,17 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from paraling.corpus.probe_cache import Stamp, stamp_of
 from paraling.errors import ParalingError
 
 FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
 _CONFIG, _PREPROCESSOR = "config.json", "preprocessor_config.json"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
-_DIGEST_PIECES, _PIECE_BYTES = 256, 4096
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,12 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 
 def _digest(folder: Path) -> str:
-    """Small files count whole, and weights by their size and a megabyte of scattered pieces."""
-    digest = hashlib.sha256()
-    for path in sorted([*folder.glob("*config.json"), *folder.glob("*.safetensors")]):
-        size = path.stat().st_size
-        digest.update(f"{path.name} {size}".encode())
-        with path.open("rb") as file:
-            for start in range(0, size, max(_PIECE_BYTES, size // _DIGEST_PIECES)):
-                file.seek(start)
-                digest.update(file.read(_PIECE_BYTES))
-    return digest.hexdigest()[:40]
+    paths = sorted([*folder.glob("*config.json"), *folder.glob("*.safetensors")])
+    contents = [_file_digest(path, stamp_of(str(path))) for path in paths]
+    return hashlib.sha256(" ".join(contents).encode()).hexdigest()[:40]
+
+
+@cache
+def _file_digest(path: Path, stamp: Stamp | None) -> str:
+    with path.open("rb") as file:
+        return f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}"

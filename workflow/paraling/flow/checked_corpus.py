@@ -5,6 +5,7 @@ from pathlib import Path
 
 from paraling.corpus.entries import (
     Entry,
+    audio_on_two_sides,
     faultless,
     mark_copies,
     mark_repeats,
@@ -142,7 +143,14 @@ def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
 
 def _check_overlap(corpus: CheckedCorpus) -> None:
     shared = speakers_on_two_sides(entry for entry in corpus.entries if entry.speaker)
-    corpus.speaker_overlap = bool(shared)
+    # A corpus that only lends its clips is all on one side.
+    stretches = audio_on_two_sides(corpus.entries) if corpus.settings.evaluate else []
+    corpus.speaker_overlap = bool(shared or stretches)
+    if stretches and corpus.settings.allow_speaker_overlap:
+        corpus.notes.append(f"{len(stretches):,} of the clips share audio across splits or folds.")
+    elif stretches:
+        stretches[-1] += " Cut the clips apart, or set `allow_speaker_overlap: true`."
+        corpus.faults += stretches
     if shared and corpus.settings.allow_speaker_overlap:
         corpus.notes.append(
             f"{len(shared):,} of the speakers are in more than one split or fold, "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from paraling.corpus.entries import overlapping
 from paraling.corpus.findings import audio_notes
 from paraling.corpus.study import Clip, Study
 from paraling.errors import ParalingError
@@ -83,13 +84,15 @@ def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
         for name, task in corpus.settings.tasks.items()
         if name not in lender.settings.tasks or lender.settings.tasks[name].kind != task.kind
     ]
-    lent = {entry.audio: entry.row.place for entry in lender.entries}
-    return faults + [
-        f"{entry.row.place}: `{entry.recording.file}` is a test clip, but holds the same audio "
-        f"as `{lender.name}` ({lent[entry.audio]}), which is trained on."
-        for entry in corpus.entries
-        if entry.audio in lent
-    ]
+    lent = {id(entry) for entry in lender.entries}
+    for pair in overlapping([*lender.entries, *corpus.entries]):
+        tested, trained = sorted(pair, key=lambda entry: id(entry) in lent)
+        if id(trained) in lent and id(tested) not in lent:
+            faults.append(
+                f"{tested.row.place}: `{tested.recording.file}` is a test clip, but holds the same "
+                f"audio as `{lender.name}` ({trained.row.place}), which is trained on."
+            )
+    return faults
 
 
 def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:

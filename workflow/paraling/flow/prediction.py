@@ -11,14 +11,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from paraling.corpus.audio_facts import AudioFacts
 from paraling.corpus.audio_limits import LONGEST_CLIP_SECONDS, SHORTEST_CLIP_SECONDS, span_fault
 from paraling.corpus.manifest import read_manifest
 from paraling.corpus.pattern import read_folder
-from paraling.corpus.probe import AudioFacts, clip_fault, probe_files
+from paraling.corpus.probe import clip_fault, probe_files
 from paraling.corpus.recordings import Recording, locate_recordings
 from paraling.corpus.table import TableOptions
 from paraling.errors import ParalingError
-from paraling.report.text import counted, csv_cell, one_line
+from paraling.report.text import csv_cell, one_line
+from paraling.wording import counted
 
 if TYPE_CHECKING:
     from paraling.systems.model import Model

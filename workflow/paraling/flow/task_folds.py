@@ -32,7 +32,7 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
 
     if lenders:
         protocol, folds = _across_corpora(
-            own, {each: placed[each] for each in lenders}, labels, seed
+            name, own, {each: placed[each] for each in lenders}, labels, seed
         )
     elif corpus.protocol == "split":
         protocol, folds = _given_split(name, own, labels, seed)
@@ -41,7 +41,8 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
     if kind == "classification" and (faults := missing_classes(folds, labels)):
         raise ParalingError("\n".join(faults))
     if lenders and kind == "classification":
-        untested = set(labels.values()) - {labels[position] for position in folds[0].test}
+        tested = {labels[position] for position in folds[0].test if position in labels}
+        untested = set(labels.values()) - tested if tested else set()
         corpus.notes += [
             f"task {name}: The class `{label}` is trained on, but no test clip has it."
             for label in sorted(untested)
@@ -64,7 +65,7 @@ def _given_split(
 
 
 def _across_corpora(
-    own: Placed, lent: Mapping[str, Placed], labels: Mapping[int, Label], seed: int
+    task: str, own: Placed, lent: Mapping[str, Placed], labels: Mapping[int, Label], seed: int
 ) -> tuple[str, list[Fold]]:
     speakers = {
         position: f"{name}/{entry.speaker}"
@@ -72,8 +73,8 @@ def _across_corpora(
         for position, entry in entries.items()
         if position in labels
     }
-    if not (test := [position for position in own if position in labels]):
-        raise ParalingError("No clip of this corpus has a label, so there is nothing to test on.")
+    if not (test := [position for position, entry in own.items() if task not in entry.dropped_by]):
+        raise ParalingError("Every clip of this corpus is dropped, so there is nothing to test on.")
     fold = fold_of("cross-corpus", sorted(speakers), [], test, speakers, labels, seed)
     return f"trained on {', '.join(lent)}", [fold]
 

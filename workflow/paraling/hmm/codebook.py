@@ -13,14 +13,14 @@ from paraling.hmm.silence import at_edges
 from paraling.parameters import check_count
 from paraling.threads import one_blas_thread
 
-PAPER_CODEWORDS = 2000
+_MOST_BY_DEFAULT = 2000
 MOST_CODEWORDS = 16_384
 MOST_GROWTH_FRAMES = 1_000_000
 
 
 def affordable_codewords(frames: int, *, frames_each: int, least: int) -> int:
     """A codebook's default size, which is the paper's at most."""
-    return min(max(int(frames) // frames_each, least), PAPER_CODEWORDS)
+    return min(max(int(frames) // frames_each, least), _MOST_BY_DEFAULT)
 
 
 class Codebook(BaseEstimator):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from paraling.files import written_atomically
-from paraling.wording import counted as counted  # for flow/prediction.py
 
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _LATEX = str.maketrans(

@@ -11,8 +11,8 @@ import numpy as np
 from paraling.corpus.audio import Segment, read_segments
 from paraling.corpus.audio_facts import AudioFacts
 from paraling.corpus.audio_limits import AudioError
-from paraling.corpus.conversion import _resample
-from paraling.corpus.decoding import Recording, mix_down
+from paraling.corpus.conversion import resample
+from paraling.corpus.decoding import Decoder, mix_down
 from paraling.corpus.probe import clip_fault
 from paraling.errors import ParalingError
 
@@ -50,8 +50,8 @@ class Signal:
             position += count
             return self.samples[position - count : position].astype(np.float32)
 
-        blocks = Recording(self.sample_rate, self.samples.shape[1], None, read).blocks()
-        return _resample(map(mix_down, blocks), self.sample_rate, sample_rate)
+        blocks = Decoder(self.sample_rate, self.samples.shape[1], None, read).blocks()
+        return resample(map(mix_down, blocks), self.sample_rate, sample_rate)
 
 
 ClipAudio = Segment | Signal

@@ -1,10 +1,6 @@
 """Applies fitted stages to new audio, clip by clip, on all cores."""
 
-import os
-import sys
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -14,6 +10,7 @@ from paraling.corpus.audio_facts import AudioFacts
 from paraling.corpus.probe import clip_fault
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
+from paraling.parallel import map_on_threads
 from paraling.systems.chain import Chain
 from paraling.systems.clip_audio import ClipAudio, Reader, origin, readers
 from paraling.systems.stage import Stage
@@ -21,8 +18,6 @@ from paraling.threads import one_blas_thread
 
 Outcome = np.ndarray | ParalingError  # a clip's scores, or why it has none
 _Outputs = dict[Stage, Any]
-
-_QUEUED_PER_THREAD = 4  # so that one long clip leaves no core idle
 
 
 class Replay:
@@ -56,18 +51,15 @@ class Replay:
         # Stages set and restore this limit themselves, which on threads would lift it too early.
         with one_blas_thread():
             pending = readers((clips[clip] for clip in order), self._rates)
-            alone = zip(order, _on_threads(self._alone, pending, self._threads()), strict=True)
+            # torch has threads of its own.
+            threads = 1 if any(stage.kind == "encoder" for stage in self._front_ends) else None
+            alone = zip(order, map_on_threads(self._alone, pending, threads), strict=True)
             if self.by_speaker:
                 runs = groupby(alone, key=lambda pair: groups[pair[0]])
                 finished = (pair for _, run in runs for pair in self._together(dict(run)).items())
             else:
                 finished = ((clip, self._scores(outputs)) for clip, outputs in alone)
             yield from _in_order(finished)
-
-    def _threads(self) -> int:
-        if any(stage.kind == "encoder" for stage in self._front_ends):
-            return 1  # torch has threads of its own
-        return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
     def _alone(self, read: Reader) -> _Outputs | ParalingError:
         try:
@@ -124,21 +116,6 @@ def _joined(outputs: list[Any]) -> Any:
 def _first_positions(keys: Iterable[object]) -> list[int]:
     first: dict[object, int] = {}
     return [first.setdefault(key, position) for position, key in enumerate(keys)]
-
-
-def _on_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """`map`, which takes only a few items ahead of its results."""
-    pool = ThreadPoolExecutor(threads)
-    queued: deque[Future[Any]] = deque()
-    try:
-        for item in items:
-            queued.append(pool.submit(work, item))
-            if len(queued) > threads * _QUEUED_PER_THREAD:
-                yield queued.popleft().result()
-        while queued:
-            yield queued.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
 
 
 def _in_order(numbered: Iterable[tuple[int, Outcome]]) -> Iterator[Outcome]:
