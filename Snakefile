@@ -20,7 +20,7 @@ rule all:
     input:
         flow.files("all"),
     log:
-        "logs/all.log",
+        ".paraling/all.log",
     localrule: True
     run:
         flow.print_ending("all")
@@ -31,7 +31,7 @@ rule train:
     input:
         flow.files("train"),
     log:
-        "logs/train.log",
+        ".paraling/train.log",
     localrule: True
     run:
         flow.print_ending("train")

@@ -106,6 +106,8 @@ def _target(word: str, sheet: Worksheet) -> str:
     for path in os.path.relpath(Path(word).resolve(), sheet.folder), word:
         if any(path in job.outputs for job in sheet.jobs.values()):
             return path
+    if word.endswith((".yaml", ".yml")):
+        raise ParalingError(f"The config comes before the options: paraling run {word} ...")
     raise ParalingError(f"No job of this config makes {word}. `--summary` lists the files.")
 
 

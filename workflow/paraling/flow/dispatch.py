@@ -4,6 +4,7 @@ import atexit
 import json
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
@@ -46,8 +47,10 @@ class Workers:
                 env=os.environ | ONE_THREAD,
             )
             if not (answer := self._ask(worker, job_id)):
+                cause = ", perhaps for lack of memory" if worker.wait() == -signal.SIGKILL else ""
                 raise ParalingError(
-                    f"Its worker was stopped (status {worker.wait()}), perhaps for lack of memory."
+                    f"Its worker was stopped (status {worker.wait()}){cause}. "
+                    "The same command goes on from here."
                 )
             self._idle.append(worker)
         if fault := json.loads(answer):

@@ -14,6 +14,7 @@ from paraling.flow.plan import plan_jobs
 from paraling.settings.config import Config, validated
 from paraling.settings.yaml_file import read_yaml
 from paraling.steps.worksheet import PRIVATE, Worksheet
+from paraling.versions import library_versions
 
 # A wheel carries the workflow inside the package; a checkout has it at its top.
 WORKFLOW = PACKAGE / "_workflow" if (PACKAGE / "_workflow").is_dir() else PACKAGE.parents[1]
@@ -66,7 +67,7 @@ def prepare(request: Request, folder: Path) -> Worksheet:
         sample_rate=config.sample_rate,
     )
     entries = list_entries(config, study, request.base, request.origin)
-    sheet = Worksheet(folder, study, config.as_json(), entries)
+    sheet = Worksheet(folder, study, config.as_json(), entries, library_versions())
     plan_jobs(sheet)
     return sheet
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import sys
 import time
 from functools import cache
 from pathlib import Path
@@ -45,6 +46,8 @@ def _lock(folder: Path) -> None:
         raise ParalingError(
             f"Another run is using {folder}. Wait for it, or name another folder with `results`."
         ) from None
+    except OSError:  # some cluster file systems are mounted without locks
+        print(f"{folder} cannot be locked. Start no other run there meanwhile.", file=sys.stderr)
 
 
 def _refuse_foreign_files(sheet: Worksheet) -> None:

@@ -44,7 +44,8 @@ def gather(sheet: Worksheet, *, exhibits: bool) -> RunOutcome:
     for job in sheet.jobs_for("all"):
         if job.rule not in ("evaluate", "write_report"):
             cpu_seconds[job.rule] += (read_stamp(sheet.folder, job) or {}).get("cpu_seconds", 0)
-    return RunOutcome(sheet.study, tasks, sheet.config, library_versions(), dict(cpu_seconds))
+    versions = sheet.versions | library_versions()  # a conda environment has its own libraries
+    return RunOutcome(sheet.study, tasks, sheet.config, versions, dict(cpu_seconds))
 
 
 def _system(sheet: Worksheet, entry: Entry, exhibits: bool) -> SystemOutcome:

@@ -23,7 +23,7 @@ def train_model(
         "system": system,
         "setting": verdict["setting"],
         "clips": len(sheet.task(corpus, task).labels),
-        "versions": library_versions(),
+        "versions": sheet.versions | library_versions(),
     }
     classes = classes_of(sheet.task(corpus, task))
     Model(_estimators(sheet, entry), classes, verdict["calibration"], about).save(outputs[0])

@@ -113,6 +113,7 @@ class Worksheet:
     study: Study
     config: dict[str, Any]
     entries: list[Entry]
+    versions: dict[str, str]  # of the installation that planned the run
     jobs: dict[str, Job] = field(default_factory=dict)
     _splits: dict[Scope, list[Split]] = field(default_factory=dict)
 
@@ -221,6 +222,7 @@ class Worksheet:
         saved = {
             "study": self.study.to_json(),
             "config": self.config,
+            "versions": self.versions,
             "stages": stages_to_json(self.stages.values()),
             "entries": [
                 _fields(entry)
@@ -248,6 +250,7 @@ class Worksheet:
             Study.from_json(saved["study"]),
             saved["config"],
             [Entry(**entry) for entry in saved["entries"]],
+            saved["versions"],
             {job.id: job for job in jobs},
         )
 
