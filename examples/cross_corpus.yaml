@@ -25,5 +25,9 @@ corpora:
           08: surprise
         drop: [calm, surprise]
     protocol: {train_on: [emodb]}
-systems: [baseline, fused]
+systems:
+  baseline: baseline
+  fused: fused
+  # Corpora differ in level and microphone. This removes that, but reads the test speakers' audio.
+  normalised: {type: svm, pooling: [functionals, fisher_vectors], speaker_normalisation: true}
 results: results/cross_corpus

@@ -129,7 +129,16 @@ def test_regression_matches_scikit_learn_in_the_targets_units():
     standard = (target - target.mean()) / target.std()
     theirs = make_pipeline(MinMaxScaler(), SVR(kernel="linear", C=1, epsilon=0.1)).fit(X, standard)
     ours = Svr(complexity=1, epsilon=0.1).fit(X, target).predict(X)
-    np.testing.assert_allclose(ours, theirs.predict(X) * target.std() + target.mean(), atol=0.1)
+    expected = theirs.predict(X) * target.std() + target.mean()
+    np.testing.assert_allclose(ours, expected.clip(target.min(), target.max()), atol=0.1)
+
+
+def test_a_wild_feature_cannot_leave_the_targets_range():
+    X, _ = blobs(2, clips=40)
+    target = X[:, 0].astype(float)
+    wild = np.tile(X[:1], (2, 1))
+    wild[:, 0] = -1e12, 1e12
+    assert Svr(complexity=1).fit(X, target).predict(wild).tolist() == [target.min(), target.max()]
 
 
 def test_a_constant_target_is_predicted():

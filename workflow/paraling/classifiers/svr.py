@@ -37,6 +37,7 @@ class Svr(RegressorMixin, KernelMachine):
             raise ParalingError("Regression needs training clips, each with a finite number.")
         rows = self._fit_rows(X, len(target))
         self.target_mean_, self.target_deviation_ = float(target.mean()), float(target.std()) or 1.0
+        self.target_range_ = [float(target.min()), float(target.max())]
         target = (target - self.target_mean_) / self.target_deviation_
         if self.degree == 1 and not self._may_hold_gram(rows):
             machine = LinearSVR(epsilon=self.epsilon, **self._liblinear_options(rows))
@@ -48,4 +49,6 @@ class Svr(RegressorMixin, KernelMachine):
         return self
 
     def predict(self, X: Blocks) -> np.ndarray:
-        return self._margins(X)[:, 0] * self.target_deviation_ + self.target_mean_
+        """Within the training targets' range, since one wild feature could give any value."""
+        predicted = self._margins(X)[:, 0] * self.target_deviation_ + self.target_mean_
+        return np.clip(predicted, *self.target_range_)
