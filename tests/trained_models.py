@@ -35,7 +35,7 @@ SYSTEMS = {
     "hmm": {"type": "hmm", "iterations": 3} | _SMALL_HMM,
     "speaker_frames": {"type": "hmm", "training": "map", "speaker_normalisation": True}
     | _SMALL_HMM,
-    "gaussian_hmm": {"type": "gaussian_hmm"} | _SMALL_HMM,
+    "gaussian_hmm": {"type": "gaussian_hmm", "dimensions": 6, "states": 3},
     "fusion": {"type": "fusion", "members": ["pruned", "hmm"]},
     "vote": {"type": "fusion", "members": ["fusion", "speaker_vectors"], "method": "vote"},
 }

@@ -1,5 +1,6 @@
 """What the whole-product benchmarks share: corpora, configs, and the cost of a command."""
 
+import json
 import os
 import subprocess
 import sys
@@ -49,7 +50,16 @@ def cost_of(*command: object, cwd: Path | None = None, one_thread: bool = False)
         printed = output.read()
     if status:
         sys.exit(f"{command} failed:\n{printed[-3000:]}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss >> 10, printed)
+    peak = max([usage.ru_maxrss >> 10, *_peaks_of_jobs(command, time.time() - wall)])
+    return Cost(usage.ru_utime + usage.ru_stime, wall, peak, printed)
+
+
+def _peaks_of_jobs(command: Sequence[object], since: float) -> Iterator[int]:
+    """A worker resets its peak for each job, so the system only knows that of its last."""
+    for config in (word for word in command if isinstance(word, Path) and word.suffix == ".yaml"):
+        for stamp in config.parent.glob("results/.paraling/stamps/*.json"):
+            if stamp.stat().st_mtime > since:
+                yield json.loads(stamp.read_text())["peak_mb"]
 
 
 def shared() -> Path:

@@ -16,6 +16,7 @@ from typing import Any
 
 import pandas as pd
 import scale
+import soundfile
 from harness import (
     PARALING,
     Cost,
@@ -59,6 +60,12 @@ WORKERS_IMPORTS = """
 import sklearn.svm, paraling.steps.reporting, paraling.steps.extraction
 from paraling.systems.parts import PARTS
 [PARTS[kind].load() for kind in ("lld", "fisher", "kmeans", "masks", "functionals", "svm")]
+"""
+OPENSMILE_ON_ALL_CORES = """
+import pathlib, sys, opensmile
+path = pathlib.Path(sys.argv[1])
+smile = opensmile.Smile(opensmile.FeatureSet.IS12, num_workers=None)
+smile.process_files([*map(str, sorted(path.iterdir()) if path.is_dir() else [path])])
 """
 PREDICT_IN_PYTHON = """
 import pathlib, sys, paraling
@@ -175,6 +182,24 @@ def _each_command(home: Path, source: Path, systems: Any, unseen: Path) -> dict[
     return costs
 
 
+def prediction(folder: Path) -> None:
+    """One clip and EmoDB's folder, beside the opensmile package, which only extracts."""
+    source = perturbed_corpus(folder / "corpus40", 40, (0.5, 20), seed=1)
+    corpora = {"perturbed": {"manifest": str(source), "tasks": ["nativeness"]}}
+    cost_of(*PARALING, "train", config := write_config(folder / "prediction", corpora, None))
+    models = sorted(config.parent.glob("results/models/*/*/*.model"))
+    commands = {model.stem: [*PARALING, "predict", model] for model in models}
+    commands["opensmile, IS12 only"] = [sys.executable, "-c", OPENSMILE_ON_ALL_CORES]
+    files = sorted((audio := manifest_of("emodb").parent / "audio").iterdir())
+    seconds, rows = sum(soundfile.info(file).duration for file in files), []
+    for name, command in commands.items():
+        cost_of(*command, files[0])
+        one, whole = cost_of(*command, files[0]), cost_of(*command, audio)
+        rows.append(f"{name} | {one.wall:.1f} | {whole.row()} | {seconds / whole.wall:.0f}")
+    print_table(f"model | one clip, wall s | folder: {COST} | times real time", rows)
+    print(f"`--help`: {cost_of(*PARALING, '--help').wall:.2f} s")
+
+
 def kernels(folder: Path) -> None:
     for script in ("functionals", "kmeans", "hmm", "check_scaling"):
         print(
@@ -201,7 +226,7 @@ def compilation(folder: Path) -> None:
 
 BENCHMARKS: dict[str, Callable[[Path], None]] = {
     benchmark.__name__: benchmark
-    for benchmark in (compilation, pruning, cores, nkululeko, interfaces, kernels)
+    for benchmark in (compilation, pruning, cores, nkululeko, prediction, interfaces, kernels)
 } | {"scale": scale.main}
 
 if __name__ == "__main__":
