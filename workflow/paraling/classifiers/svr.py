@@ -51,4 +51,4 @@ class Svr(RegressorMixin, KernelMachine):
     def predict(self, X: Blocks) -> np.ndarray:
         """Within the training targets' range, since one wild feature could give any value."""
         predicted = self._margins(X)[:, 0] * self.target_deviation_ + self.target_mean_
-        return np.clip(predicted, *self.target_range_)
+        return np.clip(predicted, self.target_range_[0], self.target_range_[1])
