@@ -10,6 +10,7 @@ rule extract_lld:
         "work/extract_lld/{job}.parquet",
     log:
         "logs/extract_lld/{job}.log",
+    priority: flow.of("extract_lld").priority
     group:
         flow.of("extract_lld").group
     conda:
@@ -30,6 +31,7 @@ rule extract_functionals:
         "work/extract_functionals/{job}.parquet",
     log:
         "logs/extract_functionals/{job}.log",
+    priority: flow.of("extract_functionals").priority
     group:
         flow.of("extract_functionals").group
     conda:
@@ -50,6 +52,7 @@ rule extract_encoder:
         "work/extract_encoder/{job}.parquet",
     log:
         "logs/extract_encoder/{job}.log",
+    priority: flow.of("extract_encoder").priority
     group:
         flow.of("extract_encoder").group
     conda:

@@ -27,6 +27,7 @@ FOLDER_VARIABLE = "PARALING_RESULTS"
 
 class Flow:
     prepared: Worksheet | None = None  # by the command line, before it starts Snakemake
+    prepared_workers: Workers | None = None
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self._workflow = workflow
@@ -47,7 +48,7 @@ class Flow:
             self.sheet = Worksheet.load(prefix or Path(os.environ[FOLDER_VARIABLE]))
         self.workdir = None if is_module else str(self.sheet.folder)
         self.environment = str(WORKFLOW / "envs" / "paraling.yaml")
-        self._workers = Workers(self.sheet.folder)
+        self._workers = self.prepared_workers or Workers(self.sheet.folder)
 
     def files(self, goal: str) -> list[str]:
         return self.sheet.goal_files(goal)
@@ -139,6 +140,10 @@ class RuleJobs:
             *job.inputs,
             ancient(STARTED) if is_current(self._flow.sheet.folder, job) else STARTED,
         ]
+
+    def priority(self, wildcards: Any) -> int:
+        """The longest shards go first, so that no core waits for one at the end."""
+        return round(self.job(wildcards).seconds)
 
     def group(self, wildcards: Any) -> str | None:
         return self._flow.group(self.job(wildcards))

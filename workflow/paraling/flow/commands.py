@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from paraling.errors import ParalingError
+from paraling.flow.dispatch import Workers
 from paraling.flow.preparation import WORKFLOW, Request, prepare
 from paraling.flow.results_folder import ending
 from paraling.steps.stamps import is_current
@@ -28,20 +29,27 @@ def run(config: Path | None, goal: str, options: list[str]) -> None:
         print(f"Nothing to be done: all results are up to date.\n{ending(sheet, goal)}")
         return
 
+    workers = Workers(sheet.folder)
+    profiles = ours.profile or [*filter(None, [os.environ.get("SNAKEMAKE_PROFILE")])]
+    if not (theirs or profiles):  # so jobs will run, here and in this environment
+        workers.start_one_early()  # its imports overlap Snakemake's
+
     from snakemake.exceptions import CliException, WorkflowError
     from snakemake_interface_common.exceptions import ApiError
 
     if sheet.study.skipped:
         print(f"Skipped {len(sheet.study.skipped):,} faulty clips. The report lists them.")
     try:
-        succeeded = _start_snakemake(sheet, goal, theirs, _profiles(ours.profile))
+        succeeded = _start_snakemake(sheet, workers, goal, theirs, _profiles(profiles))
     except (ApiError, CliException, WorkflowError) as error:  # later ones it prints itself
         raise ParalingError(str(error)) from None
     if not succeeded:
         sys.exit(1)
 
 
-def _start_snakemake(sheet: Worksheet, goal: str, options: list[str], profiles: list[str]) -> bool:
+def _start_snakemake(
+    sheet: Worksheet, workers: Workers, goal: str, options: list[str], profiles: list[str]
+) -> bool:
     """Not by its `main`, which lets any `profiles/default` in this folder overrule all others."""
     from snakemake.cli import args_to_api, get_argument_parser
 
@@ -54,7 +62,7 @@ def _start_snakemake(sheet: Worksheet, goal: str, options: list[str], profiles: 
     _start_paths_from_here(arguments, parser, sheet)
     arguments.snakefile, arguments.directory = Path(SNAKEFILE), sheet.folder
     arguments.targets = arguments.targets or [goal]
-    Flow.prepared = sheet
+    Flow.prepared, Flow.prepared_workers = sheet, workers
     shorten_snakemakes_messages(options)
     return args_to_api(arguments, parser)
 
@@ -75,7 +83,7 @@ def _profiles(names: list[str]) -> list[str]:
 
     ours = {path.parent.name: path for path in WORKFLOW.glob("profiles/*/config.yaml")}
     files = [ours["default"]]
-    for name in names or [os.environ.get("SNAKEMAKE_PROFILE") or "none"]:
+    for name in names:
         users = get_profile_dir(name)
         found = [*filter(None, [ours.get(name), users and users[1]])]
         if not found and name != "none":

@@ -39,13 +39,7 @@ class Workers:
     def run(self, job_id: str, python: Sequence[str]) -> None:
         """`python` is the command that starts the interpreter, should a worker be needed."""
         with self._allocation:
-            worker = self._idle_worker() or subprocess.Popen(
-                [*python, *WORKER, str(self.folder)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                text=True,
-                env=os.environ | ONE_THREAD,
-            )
+            worker = self._idle_worker() or self._new_worker(python)
             if not (answer := self._ask(worker, job_id)):
                 cause = ", perhaps for lack of memory" if worker.wait() == -signal.SIGKILL else ""
                 raise ParalingError(
@@ -56,9 +50,21 @@ class Workers:
         if fault := json.loads(answer):
             raise ParalingError(fault)
 
+    def start_one_early(self) -> None:
+        self._idle.append(self._new_worker([sys.executable]))
+
     def stop(self) -> None:
         while worker := self._idle_worker():
             worker.communicate()
+
+    def _new_worker(self, python: Sequence[str]) -> subprocess.Popen[str]:
+        return subprocess.Popen(
+            [*python, *WORKER, str(self.folder)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | ONE_THREAD,
+        )
 
     def _idle_worker(self) -> subprocess.Popen[str] | None:
         with suppress(IndexError):

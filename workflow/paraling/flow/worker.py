@@ -26,10 +26,12 @@ def serve(folder: Path) -> None:
     requests: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
     answers = os.fdopen(os.dup(1), "w", buffering=1)
-    sheet = Worksheet.load(folder)
+    importlib.import_module("sklearn.base")  # the slowest import, while no job has come yet
+    sheet = None
     while job_id := requests.get():
         fault = None
         try:
+            sheet = sheet or Worksheet.load(folder)
             _log_to(folder / log_file(job_id))
             run_job(sheet, sheet.jobs[job_id])
         except (ParalingError, OSError) as error:
