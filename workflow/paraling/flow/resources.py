@@ -5,11 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from paraling.corpus.audio_limits import LONGEST_CLIP_SECONDS
 from paraling.steps.worksheet import Job
 
 # Snakemake asks for a group's memory times its cores, and for its minutes over its cores.
 BATCH_CORES = 4  # as `cores` in profiles/slurm
 BATCH_MINUTES = 60
+_SLOWER = {"extract_encoder": 10}  # than the 10 times real time that other rules are given
 
 
 class Batch(NamedTuple):
@@ -18,11 +20,17 @@ class Batch(NamedTuple):
 
 
 def memory_mb(job: Job, attempt: int) -> int:
-    return math.ceil(2000 + 0.03 * job.seconds) * 2 ** (attempt - 1)
+    """A job holds one fold at a time: its frames' codes or points, and its clips' vectors."""
+    needed = 2500 + (0.03 * job.seconds + 0.15 * job.clips) / job.folds
+    if job.rule == "extract_encoder":
+        needed += 3000  # the model
+    elif job.rule.startswith("extract_"):  # openSMILE's buffers, should the shard be one long clip
+        needed += 0.25 * min(job.seconds, LONGEST_CLIP_SECONDS)
+    return math.ceil(needed) * 2 ** (attempt - 1)
 
 
 def minutes(job: Job, attempt: int) -> int:
-    return math.ceil(4 + job.seconds / 600) * 2 ** (attempt - 1)
+    return math.ceil(4 + job.seconds * _SLOWER.get(job.rule, 1) / 600) * 2 ** (attempt - 1)
 
 
 def batches(jobs: Iterable[Job]) -> dict[str, Batch]:

@@ -95,8 +95,12 @@ class Job:
     outputs: list[str]
     spec: str  # the settings that it reads, with digests of its data and of the jobs before it
     code: str  # a digest of the modules and library versions that it uses
-    clips: int  # its size, for resource requests
+    clips: int  # its size, for resource requests, summed over the folds that it works through
     seconds: float
+
+    @property
+    def folds(self) -> int:
+        return len(self.arguments["folds"]) if "folds" in self.arguments else 1
 
     @property
     def id(self) -> str:
