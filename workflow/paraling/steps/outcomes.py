@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,11 +24,6 @@ from paraling.steps.stored_chain import StoredChain
 from paraling.steps.worksheet import Entry, Split, Worksheet, classes_of
 from paraling.systems.state import load_state
 from paraling.versions import library_versions
-
-
-def load_outcome(folder: Path) -> RunOutcome:
-    """Of the last run in a results folder."""
-    return gather(Worksheet.load(folder), exhibits=True)
 
 
 def gather(sheet: Worksheet, *, exhibits: bool) -> RunOutcome:
