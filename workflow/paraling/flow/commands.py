@@ -62,6 +62,8 @@ def _start_snakemake(
     _start_paths_from_here(arguments, parser, sheet)
     arguments.snakefile, arguments.directory = Path(SNAKEFILE), sheet.folder
     arguments.targets = arguments.targets or [goal]
+    if arguments.executor in (None, "local") and "--max-jobs" not in " ".join(options):
+        arguments.max_jobs_per_timespan = None  # the limit's timer would delay the exit by a second
     Flow.prepared, Flow.prepared_workers = sheet, workers
     shorten_snakemakes_messages(options)
     return args_to_api(arguments, parser)
