@@ -1,6 +1,5 @@
 """A shard's frames as Parquet: one row per frame, in row groups of whole clips."""
 
-import json
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
@@ -11,7 +10,13 @@ import pyarrow.parquet as pq
 
 from paraling.corpus.study import Clip
 from paraling.features.frames import Frames
-from paraling.steps.clip_tables import from_fixed_lists, identity_columns, to_fixed_lists, writing
+from paraling.steps.clip_tables import (
+    from_fixed_lists,
+    identity_columns,
+    read_annotation,
+    to_fixed_lists,
+    writing,
+)
 from paraling.steps.memory import MEMORY
 
 GROUP_VALUES = 4_000_000
@@ -43,7 +48,7 @@ def write_frames(path: Path, clips: list[Clip], extracted: Iterable[Frames]) -> 
 class FrameShard:
     def __init__(self, path: Path) -> None:
         self.path = path
-        layout = json.loads(pq.read_metadata(path).metadata[b"paraling"])
+        layout = read_annotation(path)
         self.names: tuple[str, ...] = tuple(layout["names"])
         self.hop: float = layout["hop"]
         self.lengths = [length for group in layout["groups"] for length in group]
