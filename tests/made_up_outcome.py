@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 import soundfile
 
-from paraling.corpus.study import Clip, Fold, Study, Task
+from paraling.corpus.dataset import Clip, Dataset, Fold, Task
 from paraling.evaluation.outcome import (
     HmmExhibit,
     PruningExhibit,
@@ -105,8 +105,8 @@ def made_up_outcome(
         "corpora": {corpus: {"noise": None}},
         "report": ReportSettings(**report or {}).model_dump(),
     }
-    study = Study(clips, [outcome.task for outcome in outcomes], ["The data are synthetic."])
-    return RunOutcome(study, outcomes, config, {"paraling": "0.1.0"}, {"train_svm": 1.5})
+    dataset = Dataset(clips, [outcome.task for outcome in outcomes], ["The data are synthetic."])
+    return RunOutcome(dataset, outcomes, config, {"paraling": "0.1.0"}, {"train_svm": 1.5})
 
 
 def _system(name, task, classes, truth, grid, frames, rng):

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
+from paraling.corpus.loading import load_dataset
+from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
-from paraling.flow.intake import load_study
-from paraling.settings.corpus import CorpusSettings
 
 SPLITS = {"01": "train", "02": "train", "3": "train", "03": "devel", "NA": "test", "Jörg": "test"}
 EMOTIONS = ("anger", "fröhlich")
@@ -62,11 +62,11 @@ def save(path, rows):
 
 def load_all(folder, corpora):
     settings = {name: CorpusSettings.model_validate(keys) for name, keys in corpora.items()}
-    return load_study(settings, base=folder, cache=None, seed=0, sample_rate=16000)
+    return load_dataset(settings, base=folder, cache=None, seed=0, sample_rate=16000)
 
 
 def load(folder, rows=None, /, **keys):
-    """The study of `rows`, or of the source that `keys` name."""
+    """The dataset of `rows`, or of the source that `keys` name."""
     if rows is not None:
         save(folder / "table.csv", rows)
         keys["manifest"] = "table.csv"
@@ -79,9 +79,9 @@ def refusal(folder, rows=None, /, **keys):
     return str(caught.value)
 
 
-def essence(study):
+def essence(dataset):
     """All that scores depend on: not the order of rows, nor how files are spelled."""
-    names = [replace(clip, file="", path="") for clip in study.clips]
+    names = [replace(clip, file="", path="") for clip in dataset.clips]
     return {
         (task.corpus, task.name, task.kind, task.protocol): (
             {names[i]: label for i, label in task.labels.items()},
@@ -90,5 +90,5 @@ def essence(study):
                 for f in task.folds
             ],
         )
-        for task in study.tasks
+        for task in dataset.tasks
     }

@@ -47,7 +47,9 @@ def clips():
 
 
 def test_importing_the_package_and_the_command_loads_no_library():
-    code = "import sys, paraling.cli; print({'numpy', 'pydantic', 'snakemake'} & {*sys.modules})"
+    code = (
+        "import sys, paraling.cli.main; print({'numpy', 'pydantic', 'snakemake'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 

@@ -46,7 +46,7 @@ def test_every_other_file_is_a_template_named_after_its_module():
         assert path.with_suffix(".py").exists()
 
 
-@pytest.mark.parametrize("module", ["paraling.cli", "paraling.flow.commands"])
+@pytest.mark.parametrize("module", ["paraling.cli.main", "paraling.cli.run"])
 def test_planning_loads_no_heavy_library(module):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

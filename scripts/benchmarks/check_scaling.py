@@ -6,8 +6,8 @@ import time
 import wave
 from pathlib import Path
 
-from paraling.flow.intake import load_study
-from paraling.settings.corpus import CorpusSettings
+from paraling.corpus.loading import load_dataset
+from paraling.corpus.settings import CorpusSettings
 
 CLIPS_PER_SPEAKER = 50
 
@@ -28,7 +28,7 @@ def check_seconds(folder: Path) -> float:
         "noise": CorpusSettings.model_validate({"manifest": "manifest.csv", "tasks": "label"})
     }
     began = time.process_time()
-    load_study(corpora, base=folder, cache=folder / "cache", seed=0, sample_rate=16_000)
+    load_dataset(corpora, base=folder, cache=folder / "cache", seed=0, sample_rate=16_000)
     return time.process_time() - began
 
 

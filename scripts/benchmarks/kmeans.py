@@ -16,7 +16,7 @@ from harness import manifest_of
 from sklearn.cluster import KMeans
 from threadpoolctl import threadpool_limits
 
-from paraling.corpus.audio import read_audio
+from paraling.audio.reading import read_audio
 from paraling.features.frames import Frames
 from paraling.features.smile import LldExtractor
 from paraling.pruning.fisher import FisherProjection

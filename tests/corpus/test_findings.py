@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paraling.corpus.audio_facts import AudioFacts
+from paraling.audio.facts import AudioFacts
+from paraling.corpus.dataset import Clip, Task
 from paraling.corpus.findings import _best_range, audio_notes
-from paraling.corpus.study import Clip, Task
 
 LABELS = ["a", "b", "c"] * 20
 

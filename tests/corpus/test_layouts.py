@@ -1,11 +1,11 @@
-"""Each layout gives the study that the plain manifest gives."""
+"""Each layout gives the dataset that the plain manifest gives."""
 
 import shutil
 from pathlib import Path
 
 import pytest
 
-from paraling.corpus.personality import TRAITS
+from paraling.corpus.readers.personality import TRAITS
 from paraling.settings.yaml_file import read_yaml
 from small_corpus import essence, load, load_all, make_corpus, refusal, save, write_noise
 
@@ -42,14 +42,14 @@ def test_folder_per_class(tmp_path, rows):
     for row in rows:
         (place := tmp_path / "sorted" / row["split"] / row["emotion"]).mkdir(0o777, True, True)
         shutil.copy(tmp_path / row["file"], place)
-    study = load(tmp_path, folder="sorted", pattern="{split}/{emotion}/{speaker}_*")
-    assert essence(study) == clean(tmp_path)
+    dataset = load(tmp_path, folder="sorted", pattern="{split}/{emotion}/{speaker}_*")
+    assert essence(dataset) == clean(tmp_path)
 
 
 def test_a_name_with_two_readings_is_noted(tmp_path, rows):
     (tmp_path / "wav/01_anger_1.wav").rename(tmp_path / "wav/01_anger_1_again.wav")
-    study = load(tmp_path, folder="wav", pattern="{speaker}_{emotion}_{take}")
-    assert "emotion `anger`, take `1_again`" in study.notes[0]
+    dataset = load(tmp_path, folder="wav", pattern="{speaker}_{emotion}_{take}")
+    assert "emotion `anger`, take `1_again`" in dataset.notes[0]
 
 
 @pytest.mark.parametrize("pattern", ["{speaker}{emotion}", "{speaker_{emotion}", "{a}_{a}"])
@@ -82,8 +82,8 @@ def test_table_per_split(tmp_path, rows):
 
 def test_segments(tmp_path, rows):
     segments = segment_rows(tmp_path, rows)
-    study = load(tmp_path, segments)
-    assert [(c.start, c.end, c.seconds) for c in study.clips[:2]] == [
+    dataset = load(tmp_path, segments)
+    assert [(c.start, c.end, c.seconds) for c in dataset.clips[:2]] == [
         (0, 0.25, 0.25),
         (0.25, 0.5, 0.25),
     ]
@@ -199,9 +199,9 @@ def test_speaker_personality(tmp_path):
         ]
         save(tmp_path / f"SPC/Personality_Scores/Score_{rater + 1:03}.csv", scores)
     example = read_yaml(Path(__file__).parents[2] / "examples/frame_pruning_paper.yaml")
-    study = load_all(tmp_path, example["corpora"])
-    assert [list(task.labels.values()) for task in study.tasks] == [["high", "low"] * 6] * 5
-    assert study.clips[2].speaker == "1"
+    dataset = load_all(tmp_path, example["corpora"])
+    assert [list(task.labels.values()) for task in dataset.tasks] == [["high", "low"] * 6] * 5
+    assert dataset.clips[2].speaker == "1"
 
     save(tmp_path / "SPC/Personality_Scores/Score_011.csv", scores[1:])
     message = refusal(tmp_path, speaker_personality="SPC", tasks="openness")

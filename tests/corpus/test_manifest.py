@@ -1,4 +1,4 @@
-"""Tables as people save them give the clean table's study, or a message that names the cause."""
+"""Tables as people save them give the clean table's dataset, or a message that names the cause."""
 
 import csv
 import re
@@ -12,11 +12,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paraling.corpus import table as table_module
-from paraling.corpus.manifest import read_manifest
-from paraling.corpus.numbers import NumberColumn
+from paraling.corpus.readers import table as table_module
+from paraling.corpus.readers.manifest import read_manifest
+from paraling.corpus.readers.numbers import NumberColumn
+from paraling.corpus.readers.table import TableOptions
 from paraling.corpus.recordings import locate_recordings
-from paraling.corpus.table import TableOptions
 from paraling.errors import ParalingError
 from small_corpus import as_text, essence, load, make_corpus, refusal
 
@@ -59,7 +59,7 @@ SAVED = {
     "no last line end": str.strip,
     "empty rows": lambda t: "\n" + t.replace("\n", "\n\n,,,,\n  \n"),
     "empty columns": lambda t: "".join(f",{line},,\n" for line in t.splitlines()),
-    "title": lambda t: "Study 2; final, really,,,\nFile,exported today\n\n" + t,
+    "title": lambda t: "Dataset 2; final, really,,,\nFile,exported today\n\n" + t,
     "header in capitals": lambda t: with_header(t, "FILE,Speaker,Split,EMOTION,Age"),
     "usual headers": lambda t: with_header(t, "file_name,Speaker ID,partition,emotion,age"),
     "header again": lambda t: t.replace("\nwav/03", "\n" + t.split("\n")[0] + "\nwav/03"),
@@ -193,9 +193,10 @@ def test_recordings_need_no_labels(folder, rows):
 def test_a_checked_csv_needs_no_heavy_library(folder, rows):
     code = """if True:
         import sys, pathlib
-        from paraling.flow.intake import CorpusSettings, load_study
+        from paraling.corpus.loading import CorpusSettings, load_dataset
         corpora = {"c": CorpusSettings(manifest="clean.csv", tasks=["emotion"])}
-        load_study(corpora, base=pathlib.Path(), cache=pathlib.Path("c"), seed=0, sample_rate=16000)
+        here = pathlib.Path()
+        load_dataset(corpora, base=here, cache=here / "c", seed=0, sample_rate=16000)
         print(sorted({"numpy", "pandas", "pyarrow", "openpyxl"} & sys.modules.keys()))"""
     for _ in ("cold", "warm"):
         printed = subprocess.check_output([sys.executable, "-c", code], cwd=folder, text=True)

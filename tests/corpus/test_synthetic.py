@@ -4,8 +4,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from paraling.corpus.audio import read_audio
-from paraling.corpus.probe import probe_files
+from paraling.audio.probe import probe_files
+from paraling.audio.reading import read_audio
 from paraling.corpus.synthetic import SAMPLE_RATE, TASKS, write_demo
 from paraling.errors import ParalingError
 

@@ -173,7 +173,7 @@ def test_ratios_with_too_few_speakers():
 
 @pytest.mark.slow
 def test_discriminative_training_beats_adaptation_on_emodb(shared):
-    from paraling.corpus.audio import read_audio
+    from paraling.audio.reading import read_audio
     from paraling.features.smile import LldExtractor
 
     folder = shared / "corpora" / "emodb"

@@ -14,7 +14,7 @@ from scipy.io import arff
 from sklearn.metrics import balanced_accuracy_score
 
 from made_up_outcome import PAPER_GRID, made_up_outcome
-from paraling.corpus.study import Clip
+from paraling.corpus.dataset import Clip
 from paraling.files import slug
 from paraling.report import masks
 from paraling.report.page import write_report
@@ -169,7 +169,7 @@ def test_the_submission_holds_labels_verbatim(awkward):
     test, classes = outcome.tasks[0].systems[0].test, outcome.tasks[0].classes
     assert header == ["file_name", "prediction"]
     assert rows == [
-        [outcome.study.clips[c].file, classes[s.argmax()]]
+        [outcome.dataset.clips[c].file, classes[s.argmax()]]
         for c, s in zip(test.clips, test.scores, strict=True)
     ]
     assert "=1+1" in {row[1] for row in rows}
@@ -275,7 +275,7 @@ def test_the_page_opens_offline_without_a_complaint(awkward, tmp_path):
 def test_the_page_says_what_is_synthetic_skipped_or_unpruned(tmp_path):
     outcome = made_up_outcome(tmp_path, systems=["baseline", "pruned"])
     outcome.config["corpora"]["made-up"]["synthetic"] = True
-    outcome.study.skipped.append("row 7: <lost>.wav is missing")
+    outcome.dataset.skipped.append("row 7: <lost>.wav is missing")
     outcome.tasks[0].systems[1].chosen["2"] = {}
     write_report(outcome, tmp_path)
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

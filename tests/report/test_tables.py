@@ -57,8 +57,8 @@ def test_few_speakers_get_no_verdict(tmp_path):
 
 def test_speakers_of_different_corpora_are_different_speakers(tmp_path):
     outcome = made_up_outcome(tmp_path)
-    outcome.study.clips[:] = [
-        replace(c, corpus=str(n % 2)) for n, c in enumerate(outcome.study.clips)
+    outcome.dataset.clips[:] = [
+        replace(c, corpus=str(n % 2)) for n, c in enumerate(outcome.dataset.clips)
     ]
     assert set(written(outcome, tmp_path)["scores"].speakers) == {24}
 

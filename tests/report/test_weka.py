@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from made_up_outcome import made_up_outcome
+from paraling.audio.reading import read_audio
 from paraling.classifiers.svm import Svm
-from paraling.corpus.audio import read_audio
 from paraling.evaluation.outcome import Vectors
 from paraling.features.smile import SmileFunctionals
 from paraling.report.findings import find

@@ -54,7 +54,7 @@ def fitted_scores(results):
             scores[entry.system] = verdict["fusion"].class_scores(members)
         else:
             scores[entry.system] = chain.output(entry.candidates[verdict["number"]].last)
-    return scores, [sheet.study.clips[take.clip].path for take in split.held]
+    return scores, [sheet.dataset.clips[take.clip].path for take in split.held]
 
 
 def train_and_reload(folder, systems_by_task):

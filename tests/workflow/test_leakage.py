@@ -28,7 +28,7 @@ def assert_blind_to_test_labels(project, task="arousal", change=OTHER.get):
     """Both runs are cold, so that no cache can hide a leak."""
     sheet = project.plan()
     fold = sheet.task("c", task).folds[0]
-    tested = {sheet.study.clips[clip].file for clip in fold.test}
+    tested = {sheet.dataset.clips[clip].file for clip in fold.test}
     before = read_rows(project.run_inline("before") / "predictions.csv")
     project.rows = [
         row | {task: change(row[task])} if row["file"] in tested else row for row in project.rows

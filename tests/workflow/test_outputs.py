@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from paraling import ParalingError, load_model
-from paraling.corpus.audio import read_audio
+from paraling.audio.reading import read_audio
 from paraling.corpus.synthetic import write_demo
 from paraling.features.smile import LldExtractor
 from pipeline import SYSTEMS, Project, read_rows, tables

@@ -80,9 +80,9 @@ def test_a_new_clip_extracts_one_shard(project):
 @slow
 def test_a_clip_removed(project):
     sheet = project.plan()
-    training = set(sheet.study.tasks[0].folds[0].train)
+    training = set(sheet.dataset.tasks[0].folds[0].train)
     shard = next(c for c in sheet.shards.values() if len(c) > 1 and training & set(c))
-    gone = sheet.study.clips[min(training & set(shard))].file
+    gone = sheet.dataset.clips[min(training & set(shard))].file
     project.rows = [row for row in project.rows if row["file"] != gone]
     assert_reruns(project, ONE_SHARD + ALL_FITS)
 

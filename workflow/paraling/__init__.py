@@ -15,7 +15,7 @@ _MODULES = {
     "ParalingError": "errors",
     "Svm": "classifiers.svm",
     "load_model": "systems.model",
-    "read_audio": "corpus.audio",
+    "read_audio": "audio.reading",
 }
 
 __all__ = list(_MODULES)

@@ -1,5 +1,5 @@
+from paraling.audio.reading import read_audio as read_audio
 from paraling.classifiers.svm import Svm as Svm
-from paraling.corpus.audio import read_audio as read_audio
 from paraling.errors import ParalingError as ParalingError
 from paraling.features.fisher_vectors import FisherVectors as FisherVectors
 from paraling.features.frames import Frames as Frames

@@ -1,3 +1,3 @@
-from paraling.cli import main
+from paraling.cli.main import main
 
 main()

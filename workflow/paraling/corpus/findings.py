@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from statistics import median_low
 
-from paraling.corpus.audio_facts import AudioFacts
-from paraling.corpus.study import Clip, Task
+from paraling.audio.facts import AudioFacts
+from paraling.corpus.dataset import Clip, Task
 from paraling.wording import counted, first_few
 
 _TELLING_UAR = 0.9

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, combinations
 
-from paraling.corpus.study import Label
+from paraling.corpus.dataset import Label
 from paraling.errors import ParalingError
 
 FEWEST_TRAIN_SPEAKERS = 2

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from paraling.corpus.dataset import TaskKind
 from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, split_of
 from paraling.corpus.locate import audio_stem
-from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.study import TaskKind
-from paraling.corpus.table import Table
+from paraling.corpus.readers.numbers import NumberColumn
+from paraling.corpus.readers.table import Table
 from paraling.errors import ParalingError
 
 _MOST_CLASSES = 20

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.study import Label
+from paraling.corpus.dataset import Label
+from paraling.corpus.readers.numbers import NumberColumn
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from pathlib import Path
 
-from paraling.corpus.audio import AUDIO_SUFFIXES
+from paraling.audio.reading import AUDIO_SUFFIXES
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 

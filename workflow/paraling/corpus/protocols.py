@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
+from paraling.corpus.dataset import Fold, Label
 from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, hold_out_devel
-from paraling.corpus.study import Fold, Label
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from paraling.corpus.audio_limits import order_fault
+from paraling.audio.limits import order_fault
 from paraling.corpus.locate import Locator
-from paraling.corpus.numbers import NumberColumn
-from paraling.corpus.table import Row, Table
+from paraling.corpus.readers.numbers import NumberColumn
+from paraling.corpus.readers.table import Row, Table
 from paraling.errors import ParalingError
 
 
@@ -17,6 +17,7 @@ class Recording:
     start: float | None  # None and None for a whole file; an `end` of None is the file's end
     end: float | None
     speaker: str | None
+    channel: int | None = None  # from 0; None where the channels are averaged
 
 
 def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:

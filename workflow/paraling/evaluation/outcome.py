@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.study import Study, Task
+from paraling.corpus.dataset import Dataset, Task
 
 
 @dataclass(frozen=True)
 class Scored:
     """One partition, pooled over folds. A devel clip may occur in several folds."""
 
-    clips: np.ndarray  # (n,) positions in Study.clips
+    clips: np.ndarray  # (n,) positions in Dataset.clips
     folds: np.ndarray  # (n,) fold names
     scores: np.ndarray  # (n, classes), -inf for a class the fold never saw; (n, 1) for regression
     probabilities: np.ndarray | None = None  # (n, classes), calibrated on the fold's devel clips
@@ -89,7 +89,7 @@ class TaskOutcome:
 
 @dataclass(frozen=True)
 class RunOutcome:
-    study: Study
+    dataset: Dataset
     tasks: list[TaskOutcome]
     config: dict[str, Any]  # the whole config with defaults filled in, `seed` and `report` too
     versions: dict[str, str]

@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from paraling.corpus.probe_cache import Stamp, stamp_of
+from paraling.audio.probe_cache import FileState, state_of
 from paraling.errors import ParalingError
 
 FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
@@ -98,11 +98,11 @@ def _read_json(path: Path) -> dict[str, Any]:
 
 def _digest(folder: Path) -> str:
     paths = sorted([*folder.glob("*config.json"), *folder.glob("*.safetensors")])
-    contents = [_file_digest(path, stamp_of(str(path))) for path in paths]
+    contents = [_file_digest(path, state_of(str(path))) for path in paths]
     return hashlib.sha256(" ".join(contents).encode()).hexdigest()[:40]
 
 
 @cache
-def _file_digest(path: Path, stamp: Stamp | None) -> str:
+def _file_digest(path: Path, state: FileState | None) -> str:
     with path.open("rb") as file:
         return f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}"

@@ -117,9 +117,9 @@ class _Planner:
         )
 
     def conclude(self, outcomes: list[Job]) -> None:
-        study, config = self.sheet.study, self.sheet.config
-        data = self._describe([Take(clip) for clip in range(len(study.clips))])
-        rest = study.to_json() | {"clips": [clip.groups for clip in study.clips]}
+        dataset, config = self.sheet.dataset, self.sheet.config
+        data = self._describe([Take(clip) for clip in range(len(dataset.clips))])
+        rest = dataset.to_json() | {"clips": [clip.groups for clip in dataset.clips]}
         data = data._replace(digest=digest(data.digest, rest))
         scoring = {"config": digest([*(config | {"report": None}).items()], [*config["systems"]])}
         tables = self._add(
@@ -283,7 +283,7 @@ class _Planner:
         return [self._labels[scope, fold, task] for task in tasks]
 
     def _describe(self, takes: list[Take], *, speakers: bool = True) -> Data:
-        clips = [self.sheet.study.clips[take.clip] for take in takes]
+        clips = [self.sheet.dataset.clips[take.clip] for take in takes]
         facts = [
             (c.corpus, c.file, c.start, c.end, c.digest, take.noise, speakers and c.speaker)
             for c, take in zip(clips, takes, strict=True)

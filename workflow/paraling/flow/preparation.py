@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from paraling.corpus.loading import load_dataset
 from paraling.errors import ParalingError
 from paraling.flow.entries import list_entries
 from paraling.flow.fingerprint import PACKAGE, code_digest
-from paraling.flow.intake import load_study
 from paraling.flow.plan import plan_jobs
 from paraling.settings.config import Config, validated
 from paraling.settings.yaml_file import read_yaml
@@ -59,15 +59,15 @@ def prepare(request: Request, folder: Path) -> Worksheet:
         else corpus
         for name, corpus in config.corpora.items()
     }
-    study = load_study(
+    dataset = load_dataset(
         corpora,
         base=request.base,
         cache=folder / PRIVATE,
         seed=config.seed,
         sample_rate=config.sample_rate,
     )
-    entries = list_entries(config, study, request.base, request.origin)
-    sheet = Worksheet(folder, study, config.as_json(), entries, library_versions())
+    entries = list_entries(config, dataset, request.base, request.origin)
+    sheet = Worksheet(folder, dataset, config.as_json(), entries, library_versions())
     plan_jobs(sheet)
     return sheet
 

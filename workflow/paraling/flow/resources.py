@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from paraling.corpus.audio_limits import LONGEST_CLIP_SECONDS
+from paraling.audio.limits import LONGEST_CLIP_SECONDS
 from paraling.steps.worksheet import Job
 
 # Snakemake asks for a group's memory times its cores, and for its minutes over its cores.

@@ -35,7 +35,7 @@ def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
 
 
 def _breakdowns(task: TaskFindings) -> list[Block]:
-    clips = [task.study.clips[position] for position in task.rows.clips]
+    clips = [task.dataset.clips[position] for position in task.rows.clips]
     several = len({clip.corpus for clip in clips}) > 1
     speakers = [f"{clip.corpus}: " * several + clip.speaker for clip in clips]
     tables: list[Block] = [
@@ -112,7 +112,7 @@ def _mistakes(task: TaskFindings, result: Result, owners: tuple[str, ...]) -> Ta
     wrong = np.flatnonzero(~rows.correct)
     lines = []
     for row in wrong[np.argsort(-size[wrong], kind="stable")[:_MISTAKES]]:
-        clip = task.study.clips[rows.clips[row]]
+        clip = task.dataset.clips[rows.clips[row]]
         labels = text(rows.truth[row]), text(rows.predicted[row])
         lines.append([clip_name(clip), clip.speaker, *labels, fixed(size[row], 3)])
     return Table(

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.audio import read_audio
-from paraling.corpus.study import Clip
+from paraling.audio.reading import read_audio
+from paraling.corpus.dataset import Clip
 from paraling.evaluation.outcome import PruningExhibit
 from paraling.report import figures
 from paraling.report.blocks import Block, Picture, Sound, place
@@ -43,7 +43,7 @@ def blocks(
 ) -> list[Block]:
     panels, sounds, names = [], [], []
     for number, position in enumerate(example_clips(task, exhibit), 1):
-        clip, mask = task.study.clips[position], exhibit.devel_masks[position]
+        clip, mask = task.dataset.clips[position], exhibit.devel_masks[position]
         if config["corpora"][clip.corpus].get("noise"):
             continue  # the audio on disk is not what was pruned
         end = (clip.start or 0.0) + _SECONDS if clip.seconds > _SECONDS else clip.end

@@ -68,7 +68,7 @@ def write_masks(
     examples = example_clips(task, exhibit)
     for partition, by_clip in (("devel", exhibit.devel_masks), ("test", exhibit.test_masks)):
         for position, mask in by_clip.items():
-            clip = task.study.clips[position]
+            clip = task.dataset.clips[position]
             shown = partition == "devel" and position in examples
             for name in _MASK_FORMATS if shown else asked:
                 suffix, as_text = _MASK_FORMATS[name]
@@ -85,6 +85,6 @@ def write_submission(task: TaskFindings, system: SystemOutcome, folder: Path) ->
     ):
         if position not in task.task.labels:
             prediction = scores[0] if task.regression else task.outcome.classes[scores.argmax()]
-            rows.append([clip_name(task.study.clips[position]), prediction])
+            rows.append([clip_name(task.dataset.clips[position]), prediction])
     if rows:
         write_csv(folder / "submission.csv", [["file_name", "prediction"], *rows], verbatim=True)

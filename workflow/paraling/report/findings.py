@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.study import Study
+from paraling.corpus.dataset import Dataset
 from paraling.evaluation import statistics
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome, TaskOutcome
 from paraling.evaluation.statistics import ALPHA, Difference, Estimate, McNemar
@@ -103,14 +103,14 @@ class Comparison:
 
 
 class TaskFindings:
-    def __init__(self, study: Study, outcome: TaskOutcome, fewest_speakers: int) -> None:
+    def __init__(self, dataset: Dataset, outcome: TaskOutcome, fewest_speakers: int) -> None:
         if outcome.task.speaker_overlap:
             systems = [replace(s, marks=[*s.marks, _OVERLAP]) for s in outcome.systems]
             outcome = replace(outcome, systems=systems)
-        self.study, self.outcome, self.task = study, outcome, outcome.task
+        self.dataset, self.outcome, self.task = dataset, outcome, outcome.task
         self.title = f"{self.task.corpus}: {self.task.name}"
         self.owners = (self.task.corpus, self.task.name)  # the folders of its exports
-        self.labels = Labels(study, outcome)
+        self.labels = Labels(dataset, outcome)
         self.regression = self.labels.regression
         self.measure = CCC if self.regression else UAR
         self.results = [
@@ -187,7 +187,7 @@ def choice_text(system: SystemOutcome, setting: dict[str, Any]) -> str:
 def find(outcome: RunOutcome) -> list[TaskFindings]:
     """Every task's findings, with p-values corrected for all comparisons of the run."""
     fewest = statistics.fewest_speakers(sum(len(task.systems) - 1 for task in outcome.tasks))
-    tasks = [TaskFindings(outcome.study, task, fewest) for task in outcome.tasks]
+    tasks = [TaskFindings(outcome.dataset, task, fewest) for task in outcome.tasks]
     comparisons = [comparison for task in tasks for comparison in task.comparisons]
     corrected = statistics.holm([comparison.difference.p for comparison in comparisons])
     for comparison, p in zip(comparisons, corrected, strict=True):

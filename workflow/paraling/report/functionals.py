@@ -50,7 +50,7 @@ def _write_arff(task: TaskFindings, vectors: Vectors, clips: list[int], path: Pa
                     arff_text(label) if isinstance(label, str) else "?" if label is None else label
                 )
                 arff.write(f"{numbers % tuple(row.tolist())}{text}\n")
-    names = ([getattr(task.study.clips[clip], key) for key in _IDENTITY] for clip in clips)
+    names = ([getattr(task.dataset.clips[clip], key) for key in _IDENTITY] for clip in clips)
     write_csv(path.with_suffix(".csv"), [_IDENTITY, *names])
 
 
@@ -68,7 +68,7 @@ def _write_parquet(task: TaskFindings, vectors: Vectors, clips: list[int], path:
         pq.ParquetWriter(scratch, schema, use_dictionary=False, write_statistics=False) as writer,
     ):
         for batch, values in _batches(vectors, clips):
-            columns = [[getattr(task.study.clips[c], key) for c in batch] for key in _IDENTITY]
+            columns = [[getattr(task.dataset.clips[c], key) for c in batch] for key in _IDENTITY]
             labels = [task.task.labels.get(clip) for clip in batch]
             features = np.ascontiguousarray(values.T, np.float32)
             writer.write_table(pa.table([*columns, labels, *features], schema=schema))

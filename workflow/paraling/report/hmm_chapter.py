@@ -75,7 +75,7 @@ def _inside(
         Picture(
             place("alignment", *owners),
             "Frame ratios and state path",
-            f"{clip_name(task.study.clips[exhibit.clip])}, "
+            f"{clip_name(task.dataset.clips[exhibit.clip])}, "
             f"{'unlabelled' if label is None else f'labelled {label}'}. A class explains the "
             "frame better (blue) or worse (red) than the background model does, and the "
             "highest sum wins. Silence is grey.",

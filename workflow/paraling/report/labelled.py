@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.study import Study
+from paraling.corpus.dataset import Dataset
 from paraling.evaluation import metrics
 from paraling.evaluation.jackknife import main_score
 from paraling.evaluation.outcome import Scored, TaskOutcome
@@ -99,19 +99,19 @@ class Labelled:
 class Labels:
     """One task's labels and the study's speakers, as arrays over all clips."""
 
-    def __init__(self, study: Study, outcome: TaskOutcome) -> None:
+    def __init__(self, dataset: Dataset, outcome: TaskOutcome) -> None:
         self.regression = outcome.task.kind == "regression"
         labels = outcome.task.labels
-        self._known = np.zeros(len(study.clips), bool)
+        self._known = np.zeros(len(dataset.clips), bool)
         self._known[list(labels)] = True
-        self._truth = np.zeros(len(study.clips), float if self.regression else int)
+        self._truth = np.zeros(len(dataset.clips), float if self.regression else int)
         numbers = {name: number for number, name in enumerate(outcome.classes)}
         self._truth[list(labels)] = [
             label if self.regression else numbers[str(label)] for label in labels.values()
         ]
         seen: dict[tuple[str, str], int] = {}
         self._speakers = np.array(
-            [seen.setdefault((clip.corpus, clip.speaker), len(seen)) for clip in study.clips]
+            [seen.setdefault((clip.corpus, clip.speaker), len(seen)) for clip in dataset.clips]
         )
 
     def beside(self, scored: Scored) -> Labelled:

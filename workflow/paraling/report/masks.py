@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from paraling.corpus.study import Clip
+from paraling.corpus.dataset import Clip
 
 Stretch = tuple[float, float, bool]  # start and end in seconds, and whether it is kept
 

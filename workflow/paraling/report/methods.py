@@ -52,7 +52,7 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
 
 def _data(findings: TaskFindings) -> str:
     task, classes = findings.task, findings.outcome.classes
-    clips = [findings.study.clips[position] for position in task.labels]
+    clips = [findings.dataset.clips[position] for position in task.labels]
     speakers = {(clip.corpus, clip.speaker) for clip in clips}
     target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
     return (

@@ -58,7 +58,7 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
         synthetic=[
             name for name, keys in outcome.config["corpora"].items() if keys.get("synthetic")
         ],
-        study=outcome.study,
+        dataset=outcome.dataset,
         answers=answers,
         chapters=[chapter for chapter in chapters if chapter.groups],
         methods=paragraphs,

@@ -12,9 +12,9 @@ from paraling.report.text import fixed
 
 
 def record(outcome: RunOutcome) -> dict[str, Any]:
-    clips, corpora = outcome.study.clips, {}
+    clips, corpora = outcome.dataset.clips, {}
     for name in dict.fromkeys(clip.corpus for clip in clips):
-        tasks = [task for task in outcome.study.tasks if task.corpus == name]
+        tasks = [task for task in outcome.dataset.tasks if task.corpus == name]
         rows = [
             json.dumps(
                 [
@@ -82,7 +82,7 @@ def chapter(outcome: RunOutcome, facts: dict[str, Any]) -> Chapter:
         header = ["Task", "System", "Setting", "Folds"]
         table = Table(place("chosen"), "Settings chosen on devel", header, chosen, text_columns=3)
         groups.insert(0, Group("What each fold chose", [table]))
-    if skipped := [[line] for line in outcome.study.skipped]:
+    if skipped := [[line] for line in outcome.dataset.skipped]:
         table = Table(place("skipped"), "Clips left out of the run", ["Clip and cause"], skipped)
         groups.insert(0, Group("Skipped clips", [table], folded=False))
     introduction = f"The seed is {facts['seed']}. exports/provenance.json holds the whole config."

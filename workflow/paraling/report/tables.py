@@ -148,7 +148,7 @@ def _comparisons(task: TaskFindings) -> Iterator[Row]:
 
 
 def _prediction_columns(outcome: RunOutcome) -> list[str]:
-    segmented = any(c.start is not None or c.end is not None for c in outcome.study.clips)
+    segmented = any(c.start is not None or c.end is not None for c in outcome.dataset.clips)
     classes = dict.fromkeys(name for task in outcome.tasks for name in task.classes)
     return [
         *(*_SYSTEM, "fold", "file", "speaker", "label", "prediction"),
@@ -164,7 +164,7 @@ def _predictions(task: TaskFindings) -> Iterator[Row]:
         tables = {"score": test.scores, "probability": test.probabilities}
         for place in np.argsort(test.clips, kind="stable"):
             position, scores = int(test.clips[place]), test.scores[place]
-            clip = task.study.clips[position]
+            clip = task.dataset.clips[position]
             row = _names(task, system.name) | {
                 "fold": test.folds[place],
                 "file": clip.file,

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, ValidationError, field_validator, model_validator
 
+from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
-from paraling.settings.corpus import CorpusSettings
-from paraling.settings.model import Section, faults, listed, nearest
+from paraling.sections import Section, faults, listed, nearest
 from paraling.settings.noise import ConditionSettings
 from paraling.settings.report import ReportSettings
 from paraling.settings.systems import BUILT_IN, FusionSettings, SystemSettings, system_from

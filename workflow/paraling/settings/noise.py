@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from paraling.corpus.noise_kinds import NoiseKind
-from paraling.settings.model import Section
+from paraling.audio.noise_kinds import NoiseKind
+from paraling.sections import Section
 
 
 class NoiseSettings(Section):

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from paraling.settings.model import Axis, Section
+from paraling.sections import Axis, Section
 
 
 def _truth_or_seconds(value: Any) -> bool | float:

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from paraling.settings.model import Section, listed
+from paraling.sections import Section, listed
 
 
 class ReportSettings(Section):

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from paraling.features.smile_sets import FEATURE_SETS, PRUNABLE_SETS
-from paraling.settings.model import Axis, Section, listed, nearest
+from paraling.sections import Axis, Section, listed, nearest
 from paraling.settings.noise import NoiseSettings
 from paraling.settings.pruning import PRUNING_PRESETS, PruningSettings
 

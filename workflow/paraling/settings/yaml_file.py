@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from paraling.corpus.text import read_text
+from paraling.corpus.readers.text import read_text
 from paraling.errors import ParalingError
 
 MAX_BYTES = 1_000_000

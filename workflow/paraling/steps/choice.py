@@ -21,7 +21,7 @@ class Devel:
     def __init__(self, sheet: Worksheet, entry: Entry) -> None:
         self.splits = sheet.splits(entry.scope("tune"))
         takes: list[Take] = [take for split in self.splits for take in split.held]
-        clips = [sheet.study.clips[take.clip] for take in takes]
+        clips = [sheet.dataset.clips[take.clip] for take in takes]
         self.classes = classes_of(sheet.task(entry.corpus, entry.task))
         self.speakers = np.array([f"{clip.corpus}/{clip.speaker}" for clip in clips])
         labels = np.array(sheet.labels(entry.corpus, entry.task, takes))

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from paraling.corpus.study import Clip
+from paraling.corpus.dataset import Clip
 from paraling.features.frames import Frames
 from paraling.files import written_atomically
 

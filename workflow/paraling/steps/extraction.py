@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.audio import read_segments
-from paraling.corpus.noise import add_noise
-from paraling.corpus.study import Clip
+from paraling.audio.noise import add_noise
+from paraling.audio.reading import read_segments
+from paraling.corpus.dataset import Clip
 from paraling.errors import ParalingError
 from paraling.steps.clip_tables import identity_columns, to_column, writing
 from paraling.steps.frame_tables import write_frames
@@ -20,7 +20,7 @@ def extract(
     sheet: Worksheet, outputs: list[Path], *, stage: str, corpus: str, noise: str, shard: int
 ) -> None:
     front_end = sheet.stages[stage]
-    clips = [sheet.study.clips[clip] for clip in sheet.shards[corpus, shard]]
+    clips = [sheet.dataset.clips[clip] for clip in sheet.shards[corpus, shard]]
     extracted = _extracted(front_end, clips, noise, sheet.config["seed"])
     if front_end.part.output == "frames":
         write_frames(outputs[0], clips, extracted)
@@ -32,7 +32,7 @@ def extract(
 
 def _extracted(front_end: Stage, clips: list[Clip], noises: str, seed: int) -> Iterator[Any]:
     extractor, rate = front_end.new_estimator(), front_end.sample_rate
-    signals = read_segments([(clip.path, clip.start, clip.end) for clip in clips], rate)
+    signals = read_segments([clip.segment for clip in clips], rate)
     for done, (clip, signal) in enumerate(zip(clips, signals, strict=True), 1):
         for kind, snr, use in (noise.split() for noise in noises.split("+") if noise):
             clip_seed = f"{seed} {use} {clip.digest} {clip.start} {clip.end}"

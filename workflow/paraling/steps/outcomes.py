@@ -28,7 +28,7 @@ from paraling.versions import library_versions
 
 def gather(sheet: Worksheet, *, exhibits: bool) -> RunOutcome:
     tasks = []
-    for task in sheet.study.tasks:
+    for task in sheet.dataset.tasks:
         entries = sheet.shown_entries(task)
         systems = [_system(sheet, entry, exhibits) for entry in entries]
         names = [entry.system for entry in entries]
@@ -39,7 +39,7 @@ def gather(sheet: Worksheet, *, exhibits: bool) -> RunOutcome:
         if job.rule not in ("evaluate", "write_report"):
             cpu_seconds[job.rule] += (read_stamp(sheet.folder, job) or {}).get("cpu_seconds", 0)
     versions = sheet.versions | library_versions()  # a conda environment has its own libraries
-    return RunOutcome(sheet.study, tasks, sheet.config, versions, dict(cpu_seconds))
+    return RunOutcome(sheet.dataset, tasks, sheet.config, versions, dict(cpu_seconds))
 
 
 def _system(sheet: Worksheet, entry: Entry, exhibits: bool) -> SystemOutcome:
@@ -108,7 +108,7 @@ def _refitted(sheet: Worksheet, entry: Entry, split: Split, *names: str) -> dict
 def _marks(sheet: Worksheet, entry: Entry) -> list[str]:
     marks = ["speaker normalisation"] if entry.config.get("speaker_normalisation") else []
     corpora, task = sheet.config["corpora"], sheet.task(entry.corpus, entry.task)
-    trained_on = {sheet.study.clips[clip].corpus for clip in task.folds[0].train}
+    trained_on = {sheet.dataset.clips[clip].corpus for clip in task.folds[0].train}
     used = sorted({entry.corpus, *trained_on})
     for name in used:
         if corpora[name]["speaker_per_clip"]:

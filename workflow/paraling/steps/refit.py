@@ -25,7 +25,7 @@ def refit(
     if entry.fusions:
         members = entry.fusions[verdict["number"]]["members"]
         scores = [_test_scores(sheet, sheet.entry(corpus, task, name), fold) for name in members]
-        table = identity_columns([sheet.study.clips[take.clip] for take in split.held])
+        table = identity_columns([sheet.dataset.clips[take.clip] for take in split.held])
         table["values"] = to_column(verdict["fusion"].class_scores(scores))
     else:
         last = entry.candidates[verdict["number"]].last

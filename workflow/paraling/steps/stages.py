@@ -20,7 +20,7 @@ def pool_shard(
     """A pooling that learns nothing, once for all tasks and folds."""
     pooling, clips = sheet.stages[stage], sheet.shards[corpus, shard]
     chain = StoredChain(sheet, None, Split("", [], [Take(c, noise) for c in clips]), {pooling})
-    identity = identity_columns([sheet.study.clips[clip] for clip in clips])
+    identity = identity_columns([sheet.dataset.clips[clip] for clip in clips])
     with writing(outputs[0]) as writer:
         writer.write(identity | {"values": to_column(chain.output(pooling))})
         writer.annotate({"names": chain.feature_names(pooling)})
@@ -64,7 +64,7 @@ def table_of(chain: StoredChain, stage: Stage) -> dict[str, Any]:
     }
     described = chain.description(stage) | {"keep" if stage.kind == "masks" else "values": values}
     return (
-        identity_columns([chain.sheet.study.clips[take.clip] for take in takes])
+        identity_columns([chain.sheet.dataset.clips[take.clip] for take in takes])
         | {name: pa.array(column, pa.string()) for name, column in texts.items()}
         | {"row": np.asarray(rows, np.int64)}
         | {name: to_column(column) for name, column in described.items()}

@@ -25,10 +25,10 @@ class StoredChain(Chain):
         """Without a scope, only stages that are the same for every fold can be reached."""
         self.sheet, self.scope, self.split, self.own = sheet, scope, split, own
         self.takes = split.fit + split.held
-        clips = [sheet.study.clips[take.clip] for take in self.takes]
+        clips = [sheet.dataset.clips[take.clip] for take in self.takes]
         labels = {
             task.name: sheet.labels(task.corpus, task.name, split.fit)
-            for task in sheet.study.tasks
+            for task in sheet.dataset.tasks
             if scope and task.corpus == scope.corpus
         }
         super().__init__([f"{c.corpus}/{c.speaker}" for c in clips], labels, len(split.fit))

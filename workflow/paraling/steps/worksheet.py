@@ -1,4 +1,4 @@
-"""All that the steps need to know: the study, the systems and the jobs. Light to import."""
+"""All that the steps need to know: the dataset, the systems and the jobs. Light to import."""
 
 import json
 import zlib
@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from paraling.corpus.study import Label, Study, Task
+from paraling.corpus.dataset import Dataset, Label, Task
 from paraling.files import written_atomically
 from paraling.systems.candidates import Candidate
 from paraling.systems.stage import Stage, digest, lineage, stages_from_json, stages_to_json
@@ -114,7 +114,7 @@ class Job:
 @dataclass
 class Worksheet:
     folder: Path  # the results folder
-    study: Study
+    dataset: Dataset
     config: dict[str, Any]
     entries: list[Entry]
     versions: dict[str, str]  # of the installation that planned the run
@@ -127,7 +127,7 @@ class Worksheet:
         return {stage.signature: stage for stage in lineage(*last)}
 
     def task(self, corpus: str, name: str) -> Task:
-        return next(t for t in self.study.tasks if (t.corpus, t.name) == (corpus, name))
+        return next(t for t in self.dataset.tasks if (t.corpus, t.name) == (corpus, name))
 
     def entry(self, corpus: str, task: str, system: str) -> Entry:
         wanted = (corpus, task, system)
@@ -161,7 +161,7 @@ class Worksheet:
     def shards(self) -> dict[tuple[str, int], list[int]]:
         """Each shard's clips, in an order that does not depend on the order of the table's rows."""
         shards: dict[tuple[str, int], list[int]] = {}
-        clips = self.study.clips
+        clips = self.dataset.clips
         for number in sorted(range(len(clips)), key=self._identity):
             shard = zlib.crc32(clips[number].file.encode()) % SHARDS
             shards.setdefault((clips[number].corpus, shard), []).append(number)
@@ -189,7 +189,7 @@ class Worksheet:
         return [known.get(take.clip) for take in takes]
 
     def _identity(self, number: int) -> tuple[str, float, float]:
-        clip = self.study.clips[number]
+        clip = self.dataset.clips[number]
         return clip.file, clip.start or 0, clip.end or 0
 
     def _divide(self, scope: Scope) -> list[Split]:
@@ -224,7 +224,7 @@ class Worksheet:
 
     def save(self) -> None:
         saved = {
-            "study": self.study.to_json(),
+            "study": self.dataset.to_json(),
             "config": self.config,
             "versions": self.versions,
             "stages": stages_to_json(self.stages.values()),
@@ -251,7 +251,7 @@ class Worksheet:
         jobs = [Job(**job) for job in saved["jobs"]]
         return cls(
             folder,
-            Study.from_json(saved["study"]),
+            Dataset.from_json(saved["study"]),
             saved["config"],
             [Entry(**entry) for entry in saved["entries"]],
             saved["versions"],

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from paraling.corpus.study import TaskKind
+from paraling.corpus.dataset import TaskKind
 from paraling.systems.stage import Stage
 
 

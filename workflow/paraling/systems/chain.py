@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.study import Label
+from paraling.corpus.dataset import Label
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.systems.stage import Stage

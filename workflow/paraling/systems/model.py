@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.audio import Segment
+from paraling.audio.clips import ClipAudio, as_clip, is_segment
+from paraling.audio.reading import Segment
 from paraling.errors import ParalingError
-from paraling.systems.clip_audio import ClipAudio, as_clip, is_segment
 from paraling.systems.model_file import damaged, read_model, write_model
 from paraling.systems.replay import Replay
 from paraling.systems.stage import Stage

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from paraling.corpus.audio_facts import AudioFacts
-from paraling.corpus.probe import clip_fault
+from paraling.audio.clips import ClipAudio, Reader, origin, readers
+from paraling.audio.facts import AudioFacts
+from paraling.audio.probe import clip_fault
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.parallel import map_on_threads
 from paraling.systems.chain import Chain
-from paraling.systems.clip_audio import ClipAudio, Reader, origin, readers
 from paraling.systems.stage import Stage
 from paraling.threads import one_blas_thread
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from paraling.errors import ParalingError
 from paraling.features.smile_sets import PRUNABLE_SETS
-from paraling.settings.model import nearest
+from paraling.sections import nearest
 from paraling.settings.pruning import PruningSettings
 from paraling.settings.systems import SvmSettings
 from paraling.systems.candidates import Brief, Candidate, cells

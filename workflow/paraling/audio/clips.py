@@ -1,0 +1,127 @@
+"""The audio that a model is given: files, stretches of files, and signals in memory."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from paraling.audio.conversion import resample
+from paraling.audio.decoding import Decoder, mix_down
+from paraling.audio.facts import AudioFacts
+from paraling.audio.limits import AudioError
+from paraling.audio.probe import clip_fault
+from paraling.audio.reading import Segment, read_segments
+from paraling.errors import ParalingError
+
+_SAMPLE_RATES = (1_000, 768_000)
+_MOST_CHANNELS = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    samples: np.ndarray  # (samples, channels)
+    sample_rate: int
+
+    @classmethod
+    def checked(cls, samples: np.ndarray, sample_rate: int | None) -> "Signal":
+        if sample_rate is None or not _SAMPLE_RATES[0] <= sample_rate <= _SAMPLE_RATES[1]:
+            raise ParalingError(
+                f"`sample_rate` is {sample_rate}; a signal needs its rate, "
+                f"from {_SAMPLE_RATES[0]} to {_SAMPLE_RATES[1]} Hz"
+            )
+        columns = samples[:, None] if samples.ndim == 1 else samples
+        if columns.ndim != 2 or not 0 < columns.shape[1] <= _MOST_CHANNELS:
+            raise ParalingError(f"the shape is {samples.shape}, not (samples[, channels])")
+        if samples.dtype.kind != "f":
+            raise ParalingError(f"the samples are {samples.dtype}, not floats between -1 and 1")
+        if fault := clip_fault(AudioFacts(seconds=len(samples) / sample_rate), None, None):
+            raise ParalingError(fault)
+        return cls(columns, sample_rate)
+
+    def at(self, sample_rate: int) -> np.ndarray:
+        """Checked, mixed down and resampled as a file of these samples would be."""
+        position = 0
+
+        def read(count: int) -> np.ndarray:
+            nonlocal position
+            position += count
+            return self.samples[position - count : position].astype(np.float32)
+
+        blocks = Decoder(self.sample_rate, self.samples.shape[1], None, read).blocks()
+        return resample(map(mix_down, blocks), self.sample_rate, sample_rate)
+
+
+ClipAudio = Segment | Signal
+Reader = Callable[[], Sequence[np.ndarray]]  # gives a clip's samples at each rate
+
+
+def as_clip(given: object, sample_rate: int | None) -> ClipAudio:
+    if isinstance(given, np.ndarray):
+        return Signal.checked(given, sample_rate)
+    if isinstance(given, str | os.PathLike):
+        return Segment(os.fspath(given))
+    if is_segment(given):
+        path, start, end = given  # type: ignore[misc]
+        return Segment(os.fspath(path), start, end)  # type: ignore[has-type]
+    raise ParalingError(
+        f"got a {type(given).__name__}; a clip is a path, (path, start, end) or a numpy array"
+    )
+
+
+def is_segment(given: object) -> bool:
+    match given:
+        case (str() | os.PathLike(), int() | float() | np.number() | None, _):
+            return isinstance(given[2], int | float | np.number | None)
+    return False
+
+
+def origin(clip: ClipAudio) -> object:
+    """Equal for clips that are cut from one file."""
+    return clip if isinstance(clip, Signal) else clip[0]
+
+
+def readers(clips: Iterable[ClipAudio], rates: Sequence[int]) -> Iterator[Reader]:
+    """One for each clip, to be called on any thread. It raises the clip's fault.
+
+    Neighbours from one file are read here, in one pass; all other reading is left to the caller.
+    """
+    for _, run in groupby(clips, key=origin):
+        first, *others = run
+        if isinstance(first, Signal) or not others:
+            yield from (partial(_read, clip, rates) for clip in (first, *others))
+        else:
+            yield from _in_one_pass([first, *others], rates)  # type: ignore[list-item]
+
+
+def _read(clip: ClipAudio, rates: Sequence[int]) -> Sequence[np.ndarray]:
+    if isinstance(clip, Signal):
+        return [clip.at(rate) for rate in rates]
+    (signals,) = _at_each_rate([clip], rates)
+    return signals
+
+
+def _in_one_pass(segments: list[Segment], rates: Sequence[int]) -> Iterator[Reader]:
+    done = 0
+    while done < len(segments):
+        try:
+            for signals in _at_each_rate(segments[done:], rates):
+                done += 1
+                yield signals.copy
+        except ParalingError as fault:
+            done += 1
+            yield partial(_raise, fault)
+
+
+def _at_each_rate(segments: list[Segment], rates: Sequence[int]) -> Iterator[list[np.ndarray]]:
+    try:
+        yield from map(list, zip(*(read_segments(segments, r) for r in rates), strict=True))
+    except ParalingError as error:
+        # The bare cause: our callers name the clip themselves.
+        raise error.__cause__ if isinstance(error.__cause__, AudioError) else error from None
+
+
+def _raise(fault: ParalingError) -> Sequence[np.ndarray]:
+    raise fault

@@ -1,0 +1,55 @@
+"""Decode a whole file, block by block, to learn its facts."""
+
+import hashlib
+
+import numpy as np
+
+from paraling.audio.decoding import BLOCK, mix_down, open_recording
+from paraling.audio.facts import AudioFacts
+from paraling.audio.limits import AudioError
+
+_CLIPPED_LEVEL = 0.98  # mu-law and 8-bit audio cannot reach 1
+_CLIPPED_SHARE = 0.001
+_SILENT_SWING = 0.002  # from lowest to highest sample: a peak of -60 dB, whatever the offset
+_WINDOW = BLOCK // 128
+_LONG_SILENCE_SECONDS = 0.5
+
+
+def measure(path: str) -> AudioFacts:
+    """Raises AudioError for a file that cannot be used."""
+    samples = at_full_scale = 0
+    quiet_windows = []
+    with open_recording(path) as recording:
+        rate = recording.sample_rate
+        digest = hashlib.sha256(f"{rate} Hz".encode())
+        for block in recording.blocks():
+            mono = mix_down(block) + np.float32(0)  # adding zero turns -0.0 into 0.0
+            digest.update(mono.data)
+            samples += len(mono)
+            at_full_scale += int(np.count_nonzero(np.abs(block) >= _CLIPPED_LEVEL))
+            starts = np.arange(0, len(mono), _WINDOW)
+            swing = np.maximum.reduceat(mono, starts) - np.minimum.reduceat(mono, starts)
+            quiet_windows.append(swing < _SILENT_SWING)
+    if not samples:
+        raise AudioError("it holds no samples")
+    quiet = np.concatenate(quiet_windows)
+    return AudioFacts(
+        digest=digest.hexdigest()[:32],
+        seconds=samples / rate,
+        sample_rate=rate,
+        channels=recording.channels,
+        clipped=at_full_scale > _CLIPPED_SHARE * samples * recording.channels,
+        silent=bool(quiet.all()),
+        silences=_long_silences(quiet, _WINDOW / rate),
+        by_ffmpeg=recording.by_ffmpeg,
+    )
+
+
+def _long_silences(quiet: np.ndarray, window_seconds: float) -> tuple[tuple[float, float], ...]:
+    """Each is widened by a window, since silence may begin and end within its neighbours."""
+    edges = np.flatnonzero(np.diff(quiet, prepend=False, append=False)).reshape(-1, 2)
+    return tuple(
+        (round(start, 3), round(end, 3))
+        for start, end in ((edges + np.array([-1, 1])) * window_seconds).tolist()
+        if end - start >= _LONG_SILENCE_SECONDS
+    )

@@ -1,0 +1,90 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from paraling.errors import ParalingError
+
+_WORKFLOW_COMMANDS = {
+    "run": ("all", "evaluate the systems of a config; with no CONFIG, the demo"),
+    "train": ("train", "fit each system's chosen settings on all labelled clips, and save them"),
+}
+
+
+def main() -> None:
+    try:
+        sys.exit(_dispatch(sys.argv[1:]))
+    except ParalingError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _dispatch(words: list[str]) -> int:
+    # All after a workflow command's CONFIG belongs to Snakemake, whose options argparse would take.
+    options: list[str] = []
+    if words and words[0] in _WORKFLOW_COMMANDS and not {"-h", "--help"} & set(words):
+        own = 2 if words[1:] and not words[1].startswith("-") else 1
+        words, options = words[:own], words[own:]
+    arguments = _parser().parse_args(words)
+    if arguments.command in _WORKFLOW_COMMANDS:
+        from paraling.cli.run import run
+
+        run(arguments.config, _WORKFLOW_COMMANDS[arguments.command][0], options)
+    elif arguments.command == "check":
+        from paraling.cli.run import check
+
+        check(arguments.config)
+    elif arguments.command == "init":
+        from paraling.cli.init import write_config
+
+        print(f"Wrote {write_config(arguments.path)}. Read it, then give it to `paraling run`.")
+    else:
+        from paraling.cli.predict import predict
+
+        return predict(arguments.model, arguments.audio, arguments.window, arguments.hop)
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="paraling", description="Tell from speech how someone sounds or is."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (_, purpose) in _WORKFLOW_COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            description=purpose,
+            epilog="Options after CONFIG go to Snakemake: -n, --cores 4, --sdm conda, "
+            "--profile slurm.",
+        )
+        command.add_argument("config", metavar="CONFIG", type=Path, nargs="?")
+    check = commands.add_parser("check", help="list every fault in a config and its corpora")
+    check.add_argument("config", metavar="CONFIG", type=Path)
+    init = commands.add_parser("init", help="write a config for a manifest or a folder of audio")
+    init.add_argument("path", metavar="PATH", type=Path)
+    predict = commands.add_parser(
+        "predict",
+        help="apply a saved model; CSV on standard output",
+        description="Apply a saved model, and write one CSV row per clip to standard output.",
+        epilog="A clip that cannot be used is reported, the others are predicted, and the exit "
+        "status is 1.",
+    )
+    predict.add_argument("model", metavar="MODEL", type=Path, help="written by `paraling train`")
+    predict.add_argument(
+        "audio", metavar="AUDIO", type=Path, nargs="+", help="files, folders or a manifest"
+    )
+    predict.add_argument(
+        "--window",
+        type=float,
+        metavar="SECONDS",
+        help="predict each window of a recording; the last one ends where the recording does",
+    )
+    predict.add_argument(
+        "--hop", type=float, metavar="SECONDS", help="between windows; half a window by default"
+    )
+    return parser

@@ -1,0 +1,179 @@
+"""One corpus, read and checked row by row."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from paraling.corpus.checked_rows import (
+    CheckedRow,
+    audio_on_two_sides,
+    faultless,
+    mark_copies,
+    mark_repeats,
+    probe_rows,
+    speakers_on_two_sides,
+)
+from paraling.corpus.dataset import Clip
+from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
+from paraling.corpus.readers.sources import column_faults, read_source
+from paraling.corpus.readers.table import Table, column_key
+from paraling.corpus.settings import CorpusSettings, ProtocolSettings
+from paraling.errors import ParalingError
+
+DEFAULT_FOLDS = 5
+
+
+@dataclass
+class CheckedCorpus:
+    name: str
+    settings: CorpusSettings
+    protocol: str | ProtocolSettings = "split"
+    entries: list[CheckedRow] = field(default_factory=list)
+    complete: bool = False  # whether there is enough to make folds from
+    speaker_overlap: bool = False
+    could_skip: bool = False  # whether `on_bad_clip: skip` would remove some of the faults
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+
+    def clips(self) -> list[Clip]:
+        keys = {name: column_key(name) for name in self.settings.groups}
+        usual = {
+            name: usual_spellings(entry.row.cells.get(key, "") for entry in self.entries)
+            for name, key in keys.items()
+        }
+        return [
+            Clip(
+                self.name,
+                entry.recording.file,
+                *entry.stretch,
+                entry.recording.path,
+                entry.speaker,
+                entry.facts.digest,
+                entry.seconds,
+                {name: usual[name][entry.row.cells.get(key, "")] for name, key in keys.items()},
+                entry.recording.channel,
+            )
+            for entry in self.entries
+        ]
+
+
+def check_corpus(
+    name: str, settings: CorpusSettings, base: Path, cache: Path | None
+) -> CheckedCorpus:
+    corpus = CheckedCorpus(name, settings)
+    try:
+        table = read_source(settings, base)
+    except ParalingError as error:
+        corpus.faults.append(str(error))
+        return corpus
+    default = "split" if "split" in table.columns else ProtocolSettings(folds=DEFAULT_FOLDS)
+    corpus.protocol = settings.protocol or default
+    corpus.faults += column_faults(table, settings)
+    corpus.notes += table.notes
+    corpus.entries = probe_rows(table, cache)
+    corpus.complete = not corpus.faults
+    if "speaker" in table.columns or settings.speaker_per_clip:
+        _read_speakers(corpus)
+    _read_sides(corpus, table)
+    _read_tasks(corpus, table)
+    mark_repeats(faultless(corpus.entries))
+    corpus.notes += mark_copies(faultless(corpus.entries))
+    corpus.entries = faultless(corpus.entries)
+    _check_overlap(corpus)
+    _list_bad_rows(corpus, table)
+    return corpus
+
+
+def _read_speakers(corpus: CheckedCorpus) -> None:
+    usual = usual_spellings(entry.recording.speaker or "" for entry in corpus.entries)
+    corpus.notes += merge_notes("speakers", usual)
+    if "" in usual and corpus.settings.speaker_per_clip:
+        corpus.notes.append(
+            "Each clip with no speaker is taken to have its own. "
+            "If a voice does recur, the scores are too high."
+        )
+    for entry in corpus.entries:
+        entry.speaker = usual[entry.recording.speaker or ""]
+        if not entry.speaker and corpus.settings.speaker_per_clip:
+            start = "" if entry.recording.start is None else f"@{entry.recording.start}"
+            entry.speaker = entry.recording.file + start
+        elif not entry.speaker:
+            entry.row.fault = "The `speaker` cell is empty."
+
+
+def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
+    if not corpus.settings.evaluate:
+        return
+    column = corpus.protocol.column if isinstance(corpus.protocol, ProtocolSettings) else None
+    if corpus.protocol == "split" and "split" in table.columns:
+        for entry in corpus.entries:
+            cell = entry.row.cells.get("split", "")
+            entry.side = split_of(cell) or ""
+            if not entry.side:
+                found = f"`{cell}` is not a split" if cell else "The split is empty"
+                entry.row.fault = f"{found}. Allowed: train, devel, test."
+    elif column and (key := column_key(column)) in table.columns:
+        usual = usual_spellings(entry.row.cells.get(key, "") for entry in corpus.entries)
+        for entry in corpus.entries:
+            entry.side = usual[entry.row.cells.get(key, "")]
+            if not entry.side:
+                entry.row.fault = f"The `{column}` cell is empty, so the clip is in no fold."
+
+
+def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
+    for name, task in corpus.settings.tasks.items():
+        key = column_key(task.column or name)
+        column = read_labels(
+            [entry.row.cells.get(key, "") for entry in corpus.entries],
+            task=name,
+            regression=task.kind == "regression",
+            mapping=task.map,
+            drop=task.drop,
+            threshold=task.threshold,
+            decimal_comma=table.decimal_comma,
+        )
+        corpus.notes += column.notes
+        for i, label in column.labels.items():
+            corpus.entries[i].labels[name] = label
+        for i in column.dropped:
+            corpus.entries[i].dropped_by += (name,)
+        for i, fault in column.faults.items():
+            row = corpus.entries[i].row
+            row.fault = f"{row.fault} {fault}" if row.fault else fault
+
+
+def _check_overlap(corpus: CheckedCorpus) -> None:
+    shared = speakers_on_two_sides(entry for entry in corpus.entries if entry.speaker)
+    # A corpus that only lends its clips is all on one side.
+    stretches = audio_on_two_sides(corpus.entries) if corpus.settings.evaluate else []
+    corpus.speaker_overlap = bool(shared or stretches)
+    if stretches and corpus.settings.allow_speaker_overlap:
+        corpus.notes.append(f"{len(stretches):,} of the clips share audio across splits or folds.")
+    elif stretches:
+        stretches[-1] += " Cut the clips apart, or set `allow_speaker_overlap: true`."
+        corpus.faults += stretches
+    if shared and corpus.settings.allow_speaker_overlap:
+        corpus.notes.append(
+            f"{len(shared):,} of the speakers are in more than one split or fold, "
+            "so the scores do not tell how new speakers will fare."
+        )
+    elif shared:
+        shared[-1] += " Keep each speaker on one side, or set `allow_speaker_overlap: true`."
+        corpus.faults += shared
+
+
+def _list_bad_rows(corpus: CheckedCorpus, table: Table) -> None:
+    bad = [f"{row.place}: {row.fault}" for row in table.rows if row.fault]
+    if not corpus.entries:
+        corpus.complete = False
+        # One cause, such as a wrong folder, would otherwise be told once for every row.
+        if len(bad) > 20:
+            bad[20:] = [f"None of the other {len(bad) - 20:,} rows can be used either."]
+        if any(": There is no file " in line for line in bad):
+            bad[-1] += " If the audio is in another folder, name that with the key `audio`."
+        corpus.faults += bad
+    elif corpus.settings.on_bad_clip == "skip":
+        corpus.skipped += bad
+    elif bad:
+        corpus.faults += bad
+        corpus.could_skip = True

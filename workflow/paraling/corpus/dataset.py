@@ -1,0 +1,82 @@
+"""Checked clips, labels and folds: all that a run knows about its corpora."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from paraling.audio.reading import Segment
+
+Label = str | float
+TaskKind = Literal["classification", "regression"]
+
+
+@dataclass(frozen=True, slots=True)
+class Clip:
+    """A recording or a stretch of one, identified by (corpus, file, start, end, channel)."""
+
+    corpus: str
+    file: str  # as the user's table has it, with forward slashes
+    start: float | None  # seconds
+    end: float | None
+    path: str  # absolute
+    speaker: str  # unique within the corpus only
+    digest: str  # of the file's decoded audio
+    seconds: float
+    groups: dict[str, str] = field(default_factory=dict, compare=False)
+    channel: int | None = None  # from 0; None where the channels are averaged
+
+    @property
+    def segment(self) -> Segment:
+        return Segment(self.path, self.start, self.end, self.channel)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Positions in `Dataset.clips`. Train and devel clips have labels; test clips may have none."""
+
+    name: str
+    train: list[int]
+    devel: list[int]
+    test: list[int]  # empty where a split has only train and devel
+
+
+@dataclass(frozen=True)
+class Task:
+    corpus: str
+    name: str
+    kind: TaskKind
+    labels: dict[int, Label]  # by position in `Dataset.clips`; unlabelled clips are absent
+    folds: list[Fold]
+    protocol: str  # in words, for the report: "leave one speaker out"
+    speaker_overlap: bool = False
+
+
+@dataclass(frozen=True)
+class Dataset:
+    clips: list[Clip]  # corpus by corpus, in the order of their rows
+    tasks: list[Task]
+    notes: list[str] = field(default_factory=list)  # worth knowing, but not faults
+    skipped: list[str] = field(default_factory=list)  # each clip left out, with its row and cause
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "clips": [[getattr(clip, name) for name in Clip.__slots__] for clip in self.clips],
+            "tasks": [
+                vars(task) | {"labels": [*task.labels.items()], "folds": [*map(vars, task.folds)]}
+                for task in self.tasks
+            ],
+            "notes": self.notes,
+            "skipped": self.skipped,
+        }
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> "Dataset":
+        tasks = [
+            task | {"labels": dict(task["labels"]), "folds": [Fold(**f) for f in task["folds"]]}
+            for task in saved["tasks"]
+        ]
+        return cls(
+            [Clip(*clip) for clip in saved["clips"]],
+            [Task(**task) for task in tasks],
+            saved["notes"],
+            saved["skipped"],
+        )

@@ -1,0 +1,102 @@
+"""From the config's corpora to a checked dataset, or to one list of everything that is wrong."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from paraling.corpus.checked_corpus import CheckedCorpus, check_corpus
+from paraling.corpus.checked_rows import overlapping
+from paraling.corpus.dataset import Clip, Dataset
+from paraling.corpus.findings import audio_notes
+from paraling.corpus.settings import CorpusSettings
+from paraling.corpus.task_folds import Placed, make_task
+from paraling.errors import ParalingError
+from paraling.sections import nearest
+from paraling.wording import counted
+
+
+def load_dataset(
+    corpora: Mapping[str, CorpusSettings],
+    *,
+    base: Path,
+    cache: Path | None,
+    seed: int,
+    sample_rate: int,
+) -> Dataset:
+    """Paths start from `base`. Findings on each file are kept in `cache`, unless it is None."""
+    checked = {name: check_corpus(name, each, base, cache) for name, each in corpora.items()}
+    clips: list[Clip] = []
+    placed: dict[str, Placed] = {}
+    for name, corpus in checked.items():
+        placed[name] = dict(enumerate(corpus.entries, len(clips)))
+        clips += corpus.clips()
+
+    tasks = []
+    for corpus in checked.values():
+        if corpus.settings.evaluate and _can_make_folds(corpus, checked):
+            for name in corpus.settings.tasks:
+                try:
+                    tasks.append(make_task(name, corpus, placed, seed))
+                except ParalingError as error:
+                    corpus.faults += [f"task {name}: {line}" for line in str(error).split("\n")]
+    _raise_faults(list(checked.values()))
+    if not tasks:
+        raise ParalingError("Nothing is evaluated: every corpus has `evaluate: false`.")
+
+    for corpus in checked.values():
+        corpus.notes += _narrow_band_notes(corpus, sample_rate)
+    facts = {entry.recording.path: entry.facts for c in checked.values() for entry in c.entries}
+    notes = [f"{name}: {note}" for name, corpus in checked.items() for note in corpus.notes]
+    skipped = [f"{name}: {line}" for name, corpus in checked.items() for line in corpus.skipped]
+    return Dataset(clips, tasks, notes + audio_notes(clips, facts, tasks), skipped)
+
+
+def _raise_faults(corpora: list[CheckedCorpus]) -> None:
+    lines = [f"  {corpus.name}: {fault}" for corpus in corpora for fault in corpus.faults]
+    if not lines:
+        return
+    lines.insert(0, f"Found {counted(len(lines), 'fault')}:")
+    if any(corpus.could_skip for corpus in corpora):
+        lines.append("To go on without the faulty rows, give the corpus `on_bad_clip: skip`.")
+    raise ParalingError("\n".join(lines))
+
+
+def _can_make_folds(corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus]) -> bool:
+    """Check the corpora that this one trains on, if any."""
+    faults = []
+    for name in corpus.settings.lenders:
+        if name == corpus.name:
+            faults.append("`train_on` names the corpus itself, whose clips are the test set.")
+        elif name not in checked:
+            faults.append(f"`train_on` names no corpus `{name}`. {nearest(name, checked)}")
+        else:
+            faults += _lending_faults(checked[name], corpus)
+    corpus.faults += faults
+    return (
+        not faults
+        and corpus.complete
+        and all(checked[name].complete for name in corpus.settings.lenders)
+    )
+
+
+def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
+    faults = [
+        f"`train_on` needs a {task.kind} task `{name}` in `{lender.name}` too."
+        for name, task in corpus.settings.tasks.items()
+        if name not in lender.settings.tasks or lender.settings.tasks[name].kind != task.kind
+    ]
+    lent = {id(entry) for entry in lender.entries}
+    for pair in overlapping([*lender.entries, *corpus.entries]):
+        tested, trained = sorted(pair, key=lambda entry: id(entry) in lent)
+        if id(trained) in lent and id(tested) not in lent:
+            faults.append(
+                f"{tested.row.place}: `{tested.recording.file}` is a test clip, but holds the same "
+                f"audio as `{lender.name}` ({trained.row.place}), which is trained on."
+            )
+    return faults
+
+
+def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:
+    rates = {entry.facts.sample_rate for entry in corpus.entries}
+    if len(rates) > 1 or (rate := rates.pop()) >= sample_rate:
+        return []  # mixed rates are among the audio notes
+    return [f"The audio is sampled at {rate:,} Hz, and is resampled up to {sample_rate:,} Hz."]

@@ -1,0 +1,1 @@
+"""Each layout of a corpus, read into one kind of table."""

@@ -1,0 +1,142 @@
+"""A manifest as it was saved: finds the delimiter, the sheet and the header."""
+
+import csv
+import io
+import itertools
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from paraling.corpus.readers.sheets import Line, delimited_lines, parquet_lines, workbook_sheets
+from paraling.corpus.readers.table import (
+    Row,
+    Table,
+    TableOptions,
+    check_row_count,
+    column_key,
+    name_columns,
+    stack,
+)
+from paraling.corpus.readers.text import read_text
+from paraling.errors import ParalingError
+from paraling.wording import first_few
+
+HEADER_WITHIN = 50  # rows
+_DELIMITERS = "\t;,| "
+
+
+def read_manifest(path: Path, options: TableOptions) -> Table:
+    """A CSV, TSV, xlsx or Parquet table with a `file` column."""
+    table = name_columns(read_table(path, options, options.file_keys()), options.renames)
+    if "file" not in table.columns:
+        raise ParalingError(f"{path}: No column is named `file`. Check `columns`.")
+    return table
+
+
+def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
+    """A table whose header has a key in `anchors`, or with none given, is the first full row."""
+    suffix = path.suffix.lower()
+    if suffix in (".xls", ".ods", ".numbers"):
+        raise ParalingError(f"{path}: {suffix} files are not read. Save it as xlsx or CSV.")
+    if suffix in (".xlsx", ".xlsm"):
+        return _read_workbook(path, options, anchors)
+    if suffix in (".parquet", ".pq"):
+        return _table(parquet_lines(path), path, path.name, options, anchors)
+    lines = io.StringIO(read_text(path, options.encoding)).readlines()
+    delimiter = max(_DELIMITERS, key=lambda each: _delimiter_fit(lines, each, options, anchors))
+    try:
+        table = _table(delimited_lines(lines, delimiter), path, path.name, options, anchors)
+    except csv.Error as error:
+        raise ParalingError(f"{path}, {error}") from None
+    table.decimal_comma = delimiter == ";"
+    return table
+
+
+def _read_workbook(path: Path, options: TableOptions, anchors: set[str]) -> Table:
+    sheets = workbook_sheets(path)
+    if unknown := [name for name in options.tables if name not in sheets]:
+        raise ParalingError(f"{path}: No sheet `{unknown[0]}`. It has: {', '.join(sheets)}.")
+    names = list(options.tables) or [
+        name
+        for name, lines in sheets.items()
+        if any(_header_fit(cells, options, anchors)[0] for _, cells in lines[:HEADER_WITHIN])
+    ]
+    if len(names) > 1 and not options.tables:
+        raise ParalingError(
+            f"{path}: Several sheets list clips. "
+            f"Say which to read, as in `tables: [{', '.join(names)}]`."
+        )
+    return stack(
+        (None, _table(sheets[name], path, f"{path.name}, sheet {name}", options, anchors))
+        for name in names or list(sheets)[:1]
+    )
+
+
+def _delimiter_fit(
+    lines: list[str], delimiter: str, options: TableOptions, anchors: set[str]
+) -> list[int]:
+    """How well a delimiter splits the top of a file. A space wins only where no other fits."""
+    top: list[list[str]] = []
+    with suppress(csv.Error):
+        for _, cells in itertools.islice(delimited_lines(lines, delimiter), HEADER_WITHIN):
+            top.append(cells)
+    fits = [_header_fit(cells, options, anchors) for cells in top]
+    if options.header:
+        return [sum(known > 0 for known, _ in fits), delimiter != " "]
+    known, width = max(fits, default=(0, 0))
+    if delimiter == " ":
+        return [known if known > 1 else -1, 0]
+    return [known, width]
+
+
+def _header_fit(cells: list[str], options: TableOptions, anchors: set[str]) -> tuple[int, int]:
+    """How many known names a row has if it could be the header, and how many cells."""
+    width = sum(map(bool, cells))
+    if options.header:
+        return int(len(options.header) in (width, len(cells))), width
+    if not anchors:
+        return 1, width
+    keys = set(map(column_key, cells))
+    known = anchors | options.known_keys()
+    return (len(keys & known) if keys & anchors else 0), width
+
+
+def _table(
+    lines: Iterable[Line], path: Path, source: str, options: TableOptions, anchors: set[str]
+) -> Table:
+    lines = iter(lines)
+    top = list(itertools.islice(lines, HEADER_WITHIN))
+    if not top:
+        raise ParalingError(f"{path}: The table is empty.")
+    header = options.header
+    if not header:
+        fits = [_header_fit(cells, options, anchors) for _, cells in top]
+        best = fits.index(max(fits))
+        if not fits[best][0]:
+            raise ParalingError(
+                f"{path}: Found no header with a `{'file' if 'file' in anchors else min(anchors)}` "
+                f"column. The table starts: {first_few(top[best][1], 12)[:200]!r}. Name the column "
+                "with `columns: {file: NAME}`, or for a table with no header list all its "
+                "columns, as in `columns: [file, speaker, emotion]`."
+            )
+        header, top = top[best][1], top[best + 1 :]
+    keys = [column_key(name) for name in header]
+    read = anchors | options.known_keys()
+    if repeated := [key for key, count in Counter(keys).items() if count > 1 and key in read]:
+        raise ParalingError(f"{path}: Two columns are named `{repeated[0]}`. Rename one.")
+
+    rows: list[Row] = []
+    folder, lower_header = str(path.parent), [name.lower() for name in header]
+    for number, cells in itertools.chain(top, lines):
+        if cells[0].lower() == lower_header[0] and [c.lower() for c in cells] == lower_header:
+            continue  # the header again, where tables were joined
+        row = Row(f"{source}, row {number}", dict(zip(keys, cells, strict=False)), folder)
+        if any(cells[len(keys) :]):
+            row.fault = (
+                f"The row has {len(cells)} cells, but there are {len(keys)} columns. "
+                "Put a cell that holds the delimiter in double quotes."
+            )
+        rows.append(row)
+        check_row_count(len(rows), str(path))
+    return Table(source, {key: name for key, name in zip(keys, header, strict=True) if key}, rows)

@@ -1,0 +1,86 @@
+"""Columns read from file names, and a folder of audio as a table."""
+
+import os
+import re
+from pathlib import Path
+
+from paraling.corpus.locate import audio_stem
+from paraling.corpus.readers.table import Row, Table, check_row_count, column_key
+from paraling.errors import ParalingError
+
+_FIELD = re.compile(r"\{([^{}:]+)(?::([1-9]\d?))?\}")
+_TOKEN = re.compile(rf"{_FIELD.pattern}|\*+|.")
+
+
+def read_folder(folder: Path) -> Table:
+    """One row for each audio file at any depth, hidden ones aside."""
+    if not folder.is_dir():
+        raise ParalingError(f"{folder}: There is no such folder.")
+    files: list[str] = []
+    visited = set()
+    for here, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        if (real := os.path.realpath(here)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        inside = Path(here).relative_to(folder)
+        files += [str(inside / name) for name in names if audio_stem(name) and name[0] != "."]
+        check_row_count(len(files), str(folder))
+    if not files:
+        raise ParalingError(f"{folder}: The folder holds no audio files.")
+    rows = [Row(file, {"file": file}, str(folder)) for file in sorted(files)]
+    return Table(folder.name, {"file": "file"}, rows)
+
+
+def _refuse(error: OSError) -> None:
+    raise ParalingError(f"{error.filename}: {error.strerror}.")
+
+
+def apply_pattern(table: Table, pattern: str) -> Table:
+    """Add a column for each `{name}`. The pattern matches the end of a path, folder by folder."""
+    stem, suffix = _stem_and_suffix(pattern)
+    names = [field[1] for field in _FIELD.finditer(stem)]
+    keys = list(map(column_key, names))
+    if re.search("[{}]", _FIELD.sub("", stem)) or re.search(r"\{[^{}:]+\}(\{[^{}:]+\}|\*)", stem):
+        raise ParalingError(
+            f"The pattern `{pattern}` needs fields such as `{{speaker}}`, with text between them "
+            "or with a width, as in `{speaker:2}{emotion}`."
+        )
+    if len(set(keys)) < len(keys) or "file" in keys:
+        raise ParalingError(f"The pattern `{pattern}` names a column twice. Use `*` for one.")
+    shortest, longest = _regex(stem, "+?"), _regex(stem, "+")
+    doubtful = []
+    for row in table.rows:
+        name, own_suffix = _stem_and_suffix(row.cells.get("file", ""))
+        match = shortest.search(name)
+        if not match or (suffix and own_suffix and suffix != own_suffix):
+            row.fault = row.fault or f"The name does not fit the pattern `{pattern}`."
+            continue
+        row.cells |= zip(keys, map(str.strip, match.groups()), strict=True)
+        if "*" not in stem and (other := longest.search(name)) and other.groups() != match.groups():
+            doubtful.append((name, match.groups()))
+    if doubtful:
+        name, values = min(doubtful)
+        reading = ", ".join(f"{key} `{value}`" for key, value in zip(names, values, strict=True))
+        table.notes.append(
+            f"{len(doubtful):,} of the names fit the pattern in more than one way. "
+            f"`{name}` is read as {reading}."
+        )
+    table.columns |= zip(keys, names, strict=True)
+    return table
+
+
+def _stem_and_suffix(path: str) -> tuple[str, str]:
+    path = path.replace("\\", "/")
+    stem = audio_stem(path) or path
+    return stem, path[len(stem) :].lower()
+
+
+def _regex(stem: str, repeat: str) -> re.Pattern[str]:
+    def translated(token: re.Match[str]) -> str:
+        if token[1]:
+            return f"([^/]{{{token[2]}}})" if token[2] else f"([^/]{repeat})"
+        return "[^/]*" if token[0][0] == "*" else re.escape(token[0])
+
+    return re.compile(f"(?:^|/){_TOKEN.sub(translated, stem)}$", re.IGNORECASE)

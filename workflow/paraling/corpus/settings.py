@@ -1,0 +1,184 @@
+"""The keys of one corpus in the config."""
+
+import codecs
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from paraling.sections import Section, listed, nearest
+
+SOURCES = ("manifest", "folder", "kaldi", "audformat", "speaker_personality")
+
+Names = Annotated[list[str], BeforeValidator(listed)]
+Place = Annotated[str, Field(min_length=1)]
+Places = Place | list[Place] | dict[str, Place | list[Place]]
+
+
+class TaskSettings(Section):
+    kind: Literal["classification", "regression"] = Field(
+        default="classification", description="Whether the labels are classes or numbers."
+    )
+    column: str | None = Field(
+        default=None, description="The label column, if it is not the task's name."
+    )
+    map: dict[str, str] = Field(
+        default={}, description="New names for labels. Others stay as they are."
+    )
+    drop: Names = Field(default=[], description="Labels whose clips are left out of this task.")
+    threshold: float | None = Field(
+        default=None, description="Makes two classes of numbers: `high` above it, else `low`."
+    )
+
+    @model_validator(mode="after")
+    def _threshold_makes_classes(self) -> Self:
+        if self.kind == "regression" and self.threshold is not None:
+            raise ValueError("`threshold` makes classes. Remove it or `kind: regression`.")
+        return self
+
+
+class ProtocolSettings(Section):
+    """The protocols that take a value."""
+
+    folds: int | None = Field(
+        default=None, ge=2, description="The number of folds of whole speakers."
+    )
+    column: str | None = Field(
+        default=None, description="The column that names each clip's test fold."
+    )
+    train_on: Names = Field(
+        default=[], description="The corpora to train on. This one is the test set."
+    )
+
+    @model_validator(mode="after")
+    def _one_protocol(self) -> Self:
+        if sum(map(bool, (self.folds, self.column, self.train_on))) != 1:
+            raise ValueError("Give exactly one of `folds`, `column` and `train_on`.")
+        return self
+
+
+class CorpusSettings(Section):
+    manifest: Places | None = Field(
+        default=None,
+        description="A table of clips, a list of tables, or a map from split to tables.",
+    )
+    folder: Place | None = Field(
+        default=None, description="A folder of audio, labelled by `pattern`."
+    )
+    kaldi: Places | None = Field(
+        default=None,
+        description="A Kaldi data directory, a list of them, or a map from split to them.",
+    )
+    audformat: Place | None = Field(
+        default=None, description="The folder of an audformat database."
+    )
+    speaker_personality: Place | None = Field(
+        default=None, description="The folder of the Speaker Personality Corpus."
+    )
+    audio: Place | None = Field(
+        default=None, description="The folder that audio paths start from, if not the table's own."
+    )
+    pattern: Place | None = Field(
+        default=None,
+        description="Reads columns from file names, as in `{speaker}_{emotion}_{take}.wav`.",
+    )
+    columns: dict[str, str] | list[str] = Field(
+        default={},
+        description="A map from our column names to the table's, or the names of all columns "
+        "of a table with no header.",
+    )
+    encoding: str | None = Field(
+        default=None, description="The text encoding, if it is not UTF-8, UTF-16 or cp1252."
+    )
+    tables: Names = Field(
+        default=[],
+        description="The sheets of a workbook, or the tables of an audformat database, to read.",
+    )
+    tasks: dict[str, TaskSettings] = Field(
+        min_length=1, description="The label columns, or a map from task name to its options."
+    )
+    protocol: Literal["split", "loso"] | ProtocolSettings | None = Field(
+        default=None,
+        description="How clips are divided. By default the `split` column if there is one, "
+        "else 5 speaker folds.",
+    )
+    evaluate: bool = Field(
+        default=True, description="False for a corpus that only lends training clips."
+    )
+    allow_speaker_overlap: bool = Field(
+        default=False, description="Accept a speaker on both sides of a split, and mark the scores."
+    )
+    speaker_per_clip: bool = Field(
+        default=False,
+        description="Declares that each clip has its own speaker, where no column says.",
+    )
+    groups: Names = Field(
+        default=[], description="Columns by which the report breaks the scores down."
+    )
+    on_bad_clip: Literal["error", "skip"] = Field(
+        default="error",
+        description="Whether a faulty clip stops the run, or is left out and listed.",
+    )
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _tasks_as_map(cls, given: Any) -> Any:
+        tasks: dict[Any, Any] = {}
+        for task in listed(given):
+            if not isinstance(task, dict | str | int):
+                raise ValueError("Give a list of label columns, such as `[emotion]`.")
+            tasks |= task if isinstance(task, dict) else {task: None}
+        return {name: {} if options is None else options for name, options in tasks.items()}
+
+    # The three validators below give one message where pydantic gives one per member of a union.
+    @field_validator("protocol", mode="before")
+    @classmethod
+    def _known_protocol(cls, given: Any) -> Any:
+        if isinstance(given, dict):
+            return ProtocolSettings.model_validate(given)
+        if given is None or isinstance(given, ProtocolSettings):
+            return given
+        if str(given).lower() not in ("split", "loso"):
+            allowed = ["split", "loso", "{folds: 5}", "{column: NAME}", "{train_on: [CORPUS]}"]
+            raise ValueError(f"Unknown protocol `{given}`. {nearest(str(given), allowed)}")
+        return given.lower()
+
+    @field_validator("manifest", "kaldi", mode="before")
+    @classmethod
+    def _paths(cls, given: Any) -> Any:
+        parts = given.values() if isinstance(given, dict) else [given]
+        paths = [path for part in parts for path in listed(part) or [None]]
+        if given is not None and not (paths and all(p and isinstance(p, str) for p in paths)):
+            raise ValueError("Give a path, a list of paths, or a map from split to paths.")
+        return given
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _column_names(cls, given: Any) -> Any:
+        names = list(given.values()) if isinstance(given, dict) else given
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            raise ValueError("Give a map such as `{file: Clip}`, or a list of all columns' names.")
+        return given
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(codecs.lookup(name or "utf-8").name)
+        except LookupError:
+            raise ValueError(f"Unknown encoding `{name}`. Try utf-8, cp1251 or gbk.") from None
+        return name
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if sum(getattr(self, source) is not None for source in SOURCES) != 1:
+            raise ValueError(f"Give exactly one of: {', '.join(SOURCES)}.")
+        if self.folder and not self.pattern:
+            raise ValueError("`folder` needs a `pattern`, such as '{speaker}_{emotion}_{take}'.")
+        return self
+
+    @property
+    def lenders(self) -> list[str]:
+        """The corpora that this one's systems are trained on, if not itself."""
+        if isinstance(self.protocol, ProtocolSettings):
+            return list(dict.fromkeys(self.protocol.train_on))
+        return []

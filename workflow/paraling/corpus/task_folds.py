@@ -1,0 +1,103 @@
+"""One task of a checked corpus: its labels, and the folds of its protocol."""
+
+from collections.abc import Mapping
+
+from paraling.corpus.checked_corpus import CheckedCorpus
+from paraling.corpus.checked_rows import CheckedRow
+from paraling.corpus.dataset import Fold, Label, Task
+from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
+from paraling.corpus.labels import merge_notes, usual_spellings
+from paraling.corpus.protocols import check_labels, cross_validation, fold_of, missing_classes
+from paraling.corpus.settings import ProtocolSettings
+from paraling.errors import ParalingError
+from paraling.wording import first_few
+
+Placed = dict[int, CheckedRow]  # by position in `Dataset.clips`
+
+
+def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], seed: int) -> Task:
+    own, lenders = placed[corpus.name], corpus.settings.lenders
+    labels = {
+        position: entry.labels[name]
+        for source in (corpus.name, *lenders)
+        for position, entry in placed[source].items()
+        if name in entry.labels
+    }
+    kind = corpus.settings.tasks[name].kind
+    if lenders and kind == "classification":
+        usual = usual_spellings(map(str, labels.values()))
+        corpus.notes += merge_notes(f"task {name}", usual)
+        labels = {position: usual[str(label)] for position, label in labels.items()}
+    check_labels(labels)
+
+    if lenders:
+        protocol, folds = _across_corpora(
+            name, own, {each: placed[each] for each in lenders}, labels, seed
+        )
+    elif corpus.protocol == "split":
+        protocol, folds = _given_split(name, own, labels, seed)
+    else:
+        protocol, folds = _cross_validated(corpus.protocol, own, labels, seed)
+    if kind == "classification" and (faults := missing_classes(folds, labels)):
+        raise ParalingError("\n".join(faults))
+    if lenders and kind == "classification":
+        tested = {labels[position] for position in folds[0].test if position in labels}
+        untested = set(labels.values()) - tested if tested else set()
+        corpus.notes += [
+            f"task {name}: The class `{label}` is trained on, but no test clip has it."
+            for label in sorted(untested)
+        ]
+    return Task(corpus.name, name, kind, labels, folds, protocol, corpus.speaker_overlap)
+
+
+def _given_split(
+    task: str, own: Placed, labels: Mapping[int, Label], seed: int
+) -> tuple[str, list[Fold]]:
+    train, devel = ([i for i in labels if own[i].side == side] for side in ("train", "devel"))
+    test = [i for i, entry in own.items() if entry.side == "test" and task not in entry.dropped_by]
+    if not train:
+        raise ParalingError("No labelled clip is in the split `train`.")
+    if not devel and not test:
+        raise ParalingError("Only `train` has clips. Add devel or test, or use another `protocol`.")
+    speakers = {i: own[i].speaker for i in labels}
+    protocol = "the given split" + ("" if devel else ", with devel chosen among training speakers")
+    return protocol, [fold_of("split", train, devel, test, speakers, labels, seed)]
+
+
+def _across_corpora(
+    task: str, own: Placed, lent: Mapping[str, Placed], labels: Mapping[int, Label], seed: int
+) -> tuple[str, list[Fold]]:
+    speakers = {
+        position: f"{name}/{entry.speaker}"
+        for name, entries in lent.items()
+        for position, entry in entries.items()
+        if position in labels
+    }
+    if not (test := [position for position, entry in own.items() if task not in entry.dropped_by]):
+        raise ParalingError("Every clip of this corpus is dropped, so there is nothing to test on.")
+    fold = fold_of("cross-corpus", sorted(speakers), [], test, speakers, labels, seed)
+    return f"trained on {', '.join(lent)}", [fold]
+
+
+def _cross_validated(
+    protocol: str | ProtocolSettings, own: Placed, labels: Mapping[int, Label], seed: int
+) -> tuple[str, list[Fold]]:
+    speakers = {position: own[position].speaker for position in labels}
+    count = len(set(speakers.values()))
+    if isinstance(protocol, str):
+        words, tests = "leave one speaker out", leave_one_speaker_out(speakers)
+        if count == 1:
+            raise ParalingError("Too few speakers: there is 1, and `loso` needs 4.")
+    elif protocol.folds:
+        if count < protocol.folds:
+            raise ParalingError(
+                f"Too few speakers: {protocol.folds} folds need as many, and there are {count} "
+                f"({first_few(sorted(set(speakers.values())))}). "
+                "With 4 or more, use `protocol: loso`."
+            )
+        words = f"{protocol.folds} speaker folds"
+        tests = speaker_folds(speakers, protocol.folds, seed)
+    else:
+        words = f"the folds of column {protocol.column}"
+        tests = leave_one_speaker_out({position: own[position].side for position in labels})
+    return words, cross_validation(tests, speakers, labels, seed)
