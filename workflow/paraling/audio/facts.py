@@ -1,6 +1,6 @@
 """What decoding a whole file tells about it. Light to import."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,3 +16,4 @@ class AudioFacts:
     fault: str | None = None  # the cause, without the file's name
     silences: tuple[tuple[float, float], ...] = ()  # (start, end) of long silent stretches
     by_ffmpeg: bool = False
+    file_state: str = field(default="", compare=False)  # `FileState` when it was measured

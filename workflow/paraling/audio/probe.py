@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from paraling.audio.facts import AudioFacts
@@ -30,7 +31,7 @@ def probe_files(paths: Iterable[str], cache: Path | None) -> dict[str, AudioFact
         shown = saved = time.monotonic()
         try:
             for path, (facts, lasting) in zip(new, _probe_on_threads(new), strict=True):
-                found[path] = facts
+                found[path] = facts = replace(facts, file_state=str(states[path]))
                 if lasting and (state := states[path]):
                     known.put(path, state, facts)
                 if (now := time.monotonic()) - shown > _PROGRESS_SECONDS:

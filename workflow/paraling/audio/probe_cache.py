@@ -28,6 +28,9 @@ class FileState(NamedTuple):
     mtime_ns: int
     ctime_ns: int
 
+    def __str__(self) -> str:
+        return " ".join(map(str, self))
+
 
 def state_of(path: str) -> FileState | None:
     try:

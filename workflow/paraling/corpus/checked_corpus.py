@@ -52,6 +52,7 @@ class CheckedCorpus:
                 entry.seconds,
                 {name: usual[name][entry.row.cells.get(key, "")] for name, key in keys.items()},
                 entry.recording.channel,
+                entry.facts.file_state,
             )
             for entry in self.entries
         ]

@@ -23,6 +23,7 @@ class Clip:
     seconds: float
     groups: dict[str, str] = field(default_factory=dict, compare=False)
     channel: int | None = None  # from 0; None where the channels are averaged
+    file_state: str = field(default="", compare=False)  # the file's size and times at the check
 
     @property
     def segment(self) -> Segment:
