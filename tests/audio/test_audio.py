@@ -12,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paraling.audio import decoding
+from paraling.audio.clips import as_clip, readers
 from paraling.audio.probe import clip_fault, probe_files
-from paraling.audio.reading import read_audio, read_segments
+from paraling.audio.reading import Segment, read_audio, read_segments
 from paraling.errors import ParalingError
 
 needs_ffmpeg = pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
@@ -132,6 +133,31 @@ def test_many_segments_decode_the_file_once(tmp_path, suffix, decoded):
     path = save(tmp_path / f"a.{suffix}", hiss(5))
     segments = [(path, tenth / 10, (tenth + 1) / 10) for tenth in reversed(range(50))]
     assert sum(map(len, read_segments(segments, 16000))) == sum(decoded) == 5 * 16000
+
+
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3", "opus"])
+def test_each_channel_is_read_alone_from_one_decoding(tmp_path, suffix, decoded):
+    path = save(tmp_path / f"a.{suffix}", hiss(5, channels=2))
+    both = soundfile.read(path, dtype="float32")[0]
+    expected = {0: both[:, 0], 1: both[:, 1], None: both.mean(axis=1)}
+    segments = [Segment(path, start, 5, channel) for channel in expected for start in (2, 0)]
+    signals = list(read_segments(segments, 16000))
+    assert sum(decoded) == len(both)
+    for (_, start, end, channel), signal in zip(segments, signals, strict=True):
+        np.testing.assert_allclose(signal, expected[channel][start * 16000 :], atol=1e-6)
+        np.testing.assert_array_equal(signal, read_audio(path, 16000, start, end, channel=channel))
+
+
+@pytest.mark.parametrize("suffix", ["wav", "mp3"])
+@pytest.mark.parametrize("missing", [2, -1])
+def test_a_missing_channel_is_the_fault_of_its_clip_alone(tmp_path, suffix, missing):
+    path = save(tmp_path / f"a.{suffix}", hiss(1, channels=2))
+    clips = [as_clip((path, None, None, channel), None) for channel in (0, missing, 1)]
+    left, faulty, right = readers(clips, [16000])
+    with pytest.raises(ParalingError, match=f"channel is {missing}, .* has channels 0 to 1"):
+        faulty()
+    np.testing.assert_array_equal(left()[0], read_audio(path, 16000, channel=0))
+    np.testing.assert_array_equal(right()[0], read_audio(path, 16000, channel=1))
 
 
 def test_memory_follows_the_result_and_not_the_file(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -22,11 +23,14 @@ _MOST_CHANNELS = 64
 
 @dataclass(frozen=True, eq=False)
 class Signal:
+    """Audio that was given as an array, in place of a file."""
+
     samples: np.ndarray  # (samples, channels)
     sample_rate: int
 
     @classmethod
     def checked(cls, samples: np.ndarray, sample_rate: int | None) -> "Signal":
+        """Make a signal of (samples,) or (samples, channels) floats, or raise ParalingError."""
         if sample_rate is None or not _SAMPLE_RATES[0] <= sample_rate <= _SAMPLE_RATES[1]:
             raise ParalingError(
                 f"`sample_rate` is {sample_rate}; a signal needs its rate, "
@@ -41,8 +45,8 @@ class Signal:
             raise ParalingError(fault)
         return cls(columns, sample_rate)
 
-    def at(self, sample_rate: int) -> np.ndarray:
-        """Checked, mixed down and resampled as a file of these samples would be."""
+    def mono_at(self, sample_rate: int) -> np.ndarray:
+        """Return what `read_audio` would give for a file that holds these samples."""
         position = 0
 
         def read(count: int) -> np.ndarray:
@@ -55,55 +59,61 @@ class Signal:
 
 
 ClipAudio = Segment | Signal
-Reader = Callable[[], Sequence[np.ndarray]]  # gives a clip's samples at each rate
+# Returns one clip's mono samples at each wanted rate, or raises the clip's fault.
+Reader = Callable[[], Sequence[np.ndarray]]
 
 
 def as_clip(given: object, sample_rate: int | None) -> ClipAudio:
+    """Turn a path, a (path, start, end[, channel]) or an array at `sample_rate` Hz into a clip."""
     if isinstance(given, np.ndarray):
         return Signal.checked(given, sample_rate)
     if isinstance(given, str | os.PathLike):
         return Segment(os.fspath(given))
     if is_segment(given):
-        path, start, end = given  # type: ignore[misc]
-        return Segment(os.fspath(path), start, end)  # type: ignore[has-type]
+        return Segment(os.fspath(given[0]), *given[1:])
     raise ParalingError(
-        f"got a {type(given).__name__}; a clip is a path, (path, start, end) or a numpy array"
+        f"got a {type(given).__name__}; a clip is a path, (path, start, end), "
+        "(path, start, end, channel) or a numpy array"
     )
 
 
-def is_segment(given: object) -> bool:
+def is_segment(given: object) -> TypeGuard[Sequence[Any]]:
+    """Tell one (path, start, end[, channel]) from a sequence of several clips."""
     match given:
-        case (str() | os.PathLike(), int() | float() | np.number() | None, _):
-            return isinstance(given[2], int | float | np.number | None)
+        case (str() | os.PathLike(), start, end, *channel) if len(channel) <= 1:
+            has_times = all(isinstance(t, int | float | np.number | None) for t in (start, end))
+            return has_times and all(isinstance(c, int | np.integer | None) for c in channel)
     return False
 
 
 def origin(clip: ClipAudio) -> object:
-    """Equal for clips that are cut from one file."""
+    """Return a key that is equal for clips of one file, and unique for each signal."""
     return clip if isinstance(clip, Signal) else clip[0]
 
 
 def readers(clips: Iterable[ClipAudio], rates: Sequence[int]) -> Iterator[Reader]:
-    """One for each clip, to be called on any thread. It raises the clip's fault.
+    """Yield a reader for each clip, which may be called on any thread. `rates` are in Hz.
 
-    Neighbours from one file are read here, in one pass; all other reading is left to the caller.
+    Neighbouring clips of one file are decoded in one pass while this iterator advances, so their
+    readers only hand over the result. Any other clip is decoded when its reader is called.
     """
     for _, run in groupby(clips, key=origin):
         first, *others = run
         if isinstance(first, Signal) or not others:
-            yield from (partial(_read, clip, rates) for clip in (first, *others))
+            yield from (partial(_read_alone, clip, rates) for clip in (first, *others))
         else:
-            yield from _in_one_pass([first, *others], rates)  # type: ignore[list-item]
+            yield from _read_together([first, *others], rates)  # type: ignore[list-item]
 
 
-def _read(clip: ClipAudio, rates: Sequence[int]) -> Sequence[np.ndarray]:
+def _read_alone(clip: ClipAudio, rates: Sequence[int]) -> Sequence[np.ndarray]:
     if isinstance(clip, Signal):
-        return [clip.at(rate) for rate in rates]
+        return [clip.mono_at(rate) for rate in rates]
     (signals,) = _at_each_rate([clip], rates)
     return signals
 
 
-def _in_one_pass(segments: list[Segment], rates: Sequence[int]) -> Iterator[Reader]:
+def _read_together(segments: list[Segment], rates: Sequence[int]) -> Iterator[Reader]:
+    """A fault belongs to the segment that met it, and reading starts again at the next one."""
     done = 0
     while done < len(segments):
         try:
@@ -119,7 +129,7 @@ def _at_each_rate(segments: list[Segment], rates: Sequence[int]) -> Iterator[lis
     try:
         yield from map(list, zip(*(read_segments(segments, r) for r in rates), strict=True))
     except ParalingError as error:
-        # The bare cause: our callers name the clip themselves.
+        # Callers name the clip themselves, so the file's name is taken off the message.
         raise error.__cause__ if isinstance(error.__cause__, AudioError) else error from None
 
 

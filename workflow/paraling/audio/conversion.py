@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import IO
 
 import numpy as np
@@ -13,45 +12,57 @@ from paraling.audio.limits import (
     FULL_SCALE,
     LONGEST_FILE_SECONDS,
     AudioError,
+    channel_fault,
     length_fault,
     order_fault,
     span_fault,
 )
-
-Span = tuple[float | None, float | None]
+from paraling.audio.reading import Segment
 
 _SAMPLE_BYTES = 4
 _SPOOL_MEMORY_BYTES = 128 << 20
 
 
-def convert_spans(
-    path: str | Path, spans: Sequence[Span], sample_rate: int
-) -> Iterator[np.ndarray]:
+def convert_segments(segments: Sequence[Segment], sample_rate: int) -> Iterator[np.ndarray]:
+    """Yield (samples,) float32 at `sample_rate` Hz for each segment. All are of one file."""
     with (
-        open_recording(path) as recording,
+        open_recording(segments[0].path) as recording,
         tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool,
     ):
-        source = _Source(recording, spool if len(spans) > 1 else None)
-        for start, end in spans:
-            yield resample(source.stretch(start, end), recording.sample_rate, sample_rate)
+        source = _Source(recording, segments, spool)
+        for _, start, end, channel in segments:
+            blocks = source.stretch(start, end, channel)
+            yield resample(blocks, recording.sample_rate, sample_rate)
 
 
 class _Source:
-    """Mono samples by time. Where seeking is inexact, the spool keeps what has been decoded."""
+    """Gives the mono samples of a recording's segments, in any order.
 
-    def __init__(self, recording: Decoder, spool: IO[bytes] | None) -> None:
-        self._recording, self._spool = recording, spool
+    It seeks where the format allows. Where it does not, or where one stretch is wanted on several
+    channels, the file is decoded once into the spool, with a column for each wanted channel.
+    """
+
+    def __init__(self, recording: Decoder, segments: Sequence[Segment], spool: IO[bytes]) -> None:
+        self._recording = recording
+        self._spool = spool if len(segments) > 1 else None
+        self._columns = list(
+            {s.channel for s in segments if not channel_fault(recording.channels, s.channel)}
+        )
+        repeats = len({(s.start, s.end) for s in segments}) < len({s[1:] for s in segments})
+        self._seek = None if repeats else recording.seek
         self._reached = 0  # the decoder's place in the file, in samples
 
-    def stretch(self, start: float | None, end: float | None) -> Iterator[np.ndarray]:
+    def stretch(
+        self, start: float | None, end: float | None, channel: int | None
+    ) -> Iterator[np.ndarray]:
         rate, header_seconds = self._recording.sample_rate, self._recording.header_seconds
-        _refuse(order_fault(start, end))
+        _refuse(order_fault(start, end) or channel_fault(self._recording.channels, channel))
         if header_seconds is not None:
             _refuse(length_fault(min(end or header_seconds, header_seconds) - (start or 0)))
         first = round((start or 0) * rate)
         last = None if end is None else round(min(end, LONGEST_FILE_SECONDS) * rate)
         count = 0
-        for block in self._samples(first, last):
+        for block in self._samples(first, last, channel):
             count += len(block)
             _refuse(length_fault(count / rate))
             yield block
@@ -60,32 +71,40 @@ class _Source:
         if not count:
             raise AudioError("it holds no samples")
 
-    def _samples(self, first: int, last: int | None) -> Iterator[np.ndarray]:
-        recording, spool = self._recording, self._spool
-        if recording.seek is not None and recording.header_seconds is not None:
+    def _samples(self, first: int, last: int | None, channel: int | None) -> Iterator[np.ndarray]:
+        recording = self._recording
+        if self._seek is not None and recording.header_seconds is not None:
             self._reached = min(first, round(recording.header_seconds * recording.sample_rate))
-            recording.seek(self._reached)
-            yield from self._decode_until(last)
-        elif spool is None:
+            self._seek(self._reached)
+        elif self._spool is not None:
+            return self._spooled(self._spool, first, last, channel)
+        else:
             for _ in self._decode_until(first):
                 pass
-            yield from self._decode_until(last)
-        else:
-            spool.seek(self._reached * _SAMPLE_BYTES)
-            for block in self._decode_until(last):
-                spool.write(block.tobytes())
-            stop = self._reached if last is None else min(last, self._reached)
-            spool.seek(first * _SAMPLE_BYTES)
-            for at in range(first, stop, BLOCK):
-                yield np.frombuffer(spool.read(min(BLOCK, stop - at) * _SAMPLE_BYTES), np.float32)
+        return (mix_down(block, channel) for block in self._decode_until(last))
+
+    def _spooled(
+        self, spool: IO[bytes], first: int, last: int | None, channel: int | None
+    ) -> Iterator[np.ndarray]:
+        columns = self._columns
+        row_bytes = len(columns) * _SAMPLE_BYTES
+        spool.seek(self._reached * row_bytes)
+        for block in self._decode_until(last):
+            spool.write(np.column_stack([mix_down(block, column) for column in columns]).tobytes())
+        stop = self._reached if last is None else min(last, self._reached)
+        spool.seek(first * row_bytes)
+        for at in range(first, stop, BLOCK):
+            rows = np.frombuffer(spool.read(min(BLOCK, stop - at) * row_bytes), np.float32)
+            yield mix_down(rows.reshape(-1, len(columns)), columns.index(channel))
 
     def _decode_until(self, last: int | None) -> Iterator[np.ndarray]:
         for block in self._recording.blocks(None if last is None else max(0, last - self._reached)):
             self._reached += len(block)
-            yield mix_down(block)
+            yield block
 
 
 def resample(blocks: Iterable[np.ndarray], old_rate: int, new_rate: int) -> np.ndarray:
+    """Join mono float32 blocks at `new_rate` Hz, limited to the 16-bit range."""
     joined = bytearray()  # grows in place, where concatenating would need the memory twice
     if old_rate == new_rate:
         for block in blocks:

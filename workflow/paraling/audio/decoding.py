@@ -15,7 +15,7 @@ import numpy as np
 import soundfile
 
 from paraling.audio.ffmpeg import piped_from_ffmpeg
-from paraling.audio.limits import LONGEST_FILE_SECONDS, AudioError, MachineError
+from paraling.audio.limits import LONGEST_FILE_SECONDS, AudioError, MachineError, channel_fault
 from paraling.audio.truncation import is_cut_off
 
 BLOCK = 1 << 16  # samples per channel
@@ -50,7 +50,12 @@ class Decoder:
             yield block
 
 
-def mix_down(block: np.ndarray) -> np.ndarray:
+def mix_down(block: np.ndarray, channel: int | None = None) -> np.ndarray:
+    """Turn (samples, channels) into (samples,): one channel, counted from 0, or the mean of all."""
+    if fault := channel_fault(block.shape[1], channel):
+        raise AudioError(fault)
+    if channel is not None:
+        return np.ascontiguousarray(block[:, channel])
     # Adding whole channels is many times faster than a mean over a short last axis.
     return reduce(np.add, block.T) / np.float32(block.shape[1])
 

@@ -26,6 +26,14 @@ def length_fault(seconds: float) -> str | None:
     )
 
 
+def channel_fault(channels: int, channel: int | None) -> str | None:
+    """Why a file with this many channels does not have `channel`, which counts from 0."""
+    if channel is None or 0 <= channel < channels:
+        return None
+    held = "only channel 0" if channels == 1 else f"channels 0 to {channels - 1}"
+    return f"no such channel: channel is {channel}, and the file has {held}"
+
+
 def order_fault(start: float | None, end: float | None) -> str | None:
     """Why these times could not be a stretch of any file."""
     if start is not None and not 0 <= start <= LONGEST_FILE_SECONDS:

@@ -31,19 +31,27 @@ AUDIO_SUFFIXES = (
 
 
 def read_audio(
-    path: str | Path, sample_rate: int, start: float | None = None, end: float | None = None
+    path: str | Path,
+    sample_rate: int,
+    start: float | None = None,
+    end: float | None = None,
+    channel: int | None = None,
 ) -> "np.ndarray":
-    """Samples in [-1, 1) from `start` to `end` seconds, with the channels averaged."""
-    (signal,) = read_segments([Segment(path, start, end)], sample_rate)
+    """Read a recording, or the stretch from `start` to `end` seconds, at `sample_rate` Hz.
+
+    `channel` counts from 0; with none, the channels are averaged. The result is float32 in
+    [-1, 1), shaped (samples,). A file that cannot be used raises ParalingError.
+    """
+    (signal,) = read_segments([Segment(path, start, end, channel)], sample_rate)
     return signal
 
 
 def read_segments(segments: Iterable[Segment], sample_rate: int) -> Iterator["np.ndarray"]:
-    """`read_audio` for each segment. A run of segments of one file decodes it at most once."""
-    from paraling.audio.conversion import convert_spans
+    """Yield what `read_audio` gives for each segment. Neighbours from one file share a decoder."""
+    from paraling.audio.conversion import convert_segments
 
     for path, run in groupby(segments, key=lambda segment: segment[0]):
         try:
-            yield from convert_spans(path, [(start, end) for _, start, end, *_ in run], sample_rate)
+            yield from convert_segments([Segment(*segment) for segment in run], sample_rate)
         except AudioError as error:
             raise ParalingError(f"{path}: {error}") from error
