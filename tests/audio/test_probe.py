@@ -21,14 +21,16 @@ def save(path, samples, rate=16000, **options):
     return str(path)
 
 
-def facts_of(path, cache=None):
-    return probe_files([str(path)], cache)[str(path)]
+def facts_of(path, cache=None, channel=None):
+    return probe_files([str(path)], cache, channel)[str(path)]
 
 
 @pytest.fixture
 def measured(monkeypatch):
     paths, measure = [], measurement.measure
-    monkeypatch.setattr(measurement, "measure", lambda path: paths.append(path) or measure(path))
+    monkeypatch.setattr(
+        measurement, "measure", lambda path, *rest: paths.append(path) or measure(path, *rest)
+    )
     return paths
 
 
@@ -48,6 +50,17 @@ def test_the_digest_follows_the_audio_and_not_the_container(tmp_path):
     facts = probe_files(same + others, None)
     assert len({facts[path].digest for path in same}) == 1
     assert len({found.digest for found in facts.values()}) == 3
+
+
+def test_a_channel_is_measured_alone(tmp_path):
+    channels = [hiss(), 0 * hiss(), 32767 * np.sign(hiss(1))]
+    path = save(tmp_path / "a.wav", np.column_stack(channels))
+    for _ in ("measured", "cached"):
+        mix, *alone, absent = (facts_of(path, tmp_path, channel) for channel in (None, 0, 1, 2, 3))
+        assert [(f.silent, f.clipped) for f in alone] == [(0, 0), (1, 0), (0, 1)]
+        assert {facts.mix_digest for facts in alone} == {mix.digest}
+        assert alone[0].digest == facts_of(save(tmp_path / "left.wav", channels[0])).digest
+        assert "the file has channels 0 to 2" in absent.fault
 
 
 def test_clipping_is_more_than_a_normalised_peak(tmp_path):
@@ -102,12 +115,23 @@ def test_a_replaced_file_of_the_same_size_and_mtime_is_noticed(tmp_path):
 
 
 def test_an_edit_to_the_audio_code_empties_the_cache(tmp_path, monkeypatch, measured):
-    path, source_of = save(tmp_path / "a.wav", hiss()), probe_cache._source_of
-    assert all(map(source_of, probe_cache._MEASURING_MODULES))
+    path = save(tmp_path / "a.wav", hiss())
+    package = shutil.copytree(probe_cache._AUDIO_PACKAGE, tmp_path / "audio")
+    monkeypatch.setattr(probe_cache, "_AUDIO_PACKAGE", package)
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "new_decoder.py").touch()
+    edits = [
+        (tmp_path / "unrelated.py", "", 1),
+        (package / "decoding.py", "# An edit.", 2),
+        (package / "new.py", '"""A new module."""\nimport new_decoder', 3),
+        (tmp_path / "new_decoder.py", "version = 2", 4),
+    ]
     facts_of(path, tmp_path)
-    monkeypatch.setattr(probe_cache, "_source_of", lambda module: source_of(module) + b"#")
-    facts_of(path, tmp_path)
-    assert measured == [path, path]
+    for file, text, times_measured in edits:
+        file.write_text(text)
+        probe_cache._code_digest.cache_clear()
+        facts_of(path, tmp_path)
+        assert len(measured) == times_measured
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class AudioFacts:
-    """Where there is a fault, the other fields are empty."""
+    """Facts about one channel of a file, or about the mean of its channels.
+
+    Where there is a fault, the other fields are empty.
+    """
 
     digest: str = ""  # of the rate and the mono samples, so the container does not matter
     seconds: float = 0.0
@@ -16,4 +19,5 @@ class AudioFacts:
     fault: str | None = None  # the cause, without the file's name
     silences: tuple[tuple[float, float], ...] = ()  # (start, end) of long silent stretches
     by_ffmpeg: bool = False
+    mix_digest: str = ""  # for one channel of several: the digest of the mean of all channels
     file_state: str = field(default="", compare=False)  # `FileState` when it was measured

@@ -15,18 +15,27 @@ _WINDOW = BLOCK // 128
 _LONG_SILENCE_SECONDS = 0.5
 
 
-def measure(path: str) -> AudioFacts:
-    """Raises AudioError for a file that cannot be used."""
-    samples = at_full_scale = 0
+def measure(path: str, channel: int | None = None) -> AudioFacts:
+    """Measure one channel, counted from 0, or else the mean of all channels.
+
+    Raises AudioError for a file that cannot be used or that lacks the channel.
+    """
+    samples, at_full_scale = 0, 0.0
     quiet_windows = []
     with open_recording(path) as recording:
         rate = recording.sample_rate
         digest = hashlib.sha256(f"{rate} Hz".encode())
+        mix_digest = digest.copy() if channel is not None and recording.channels > 1 else None
         for block in recording.blocks():
-            mono = mix_down(block) + np.float32(0)  # adding zero turns -0.0 into 0.0
+            mono = mix_down(block, channel) + np.float32(0)  # adding zero turns -0.0 into 0.0
             digest.update(mono.data)
+            if mix_digest:
+                mix_digest.update((mix_down(block) + np.float32(0)).data)
             samples += len(mono)
-            at_full_scale += int(np.count_nonzero(np.abs(block) >= _CLIPPED_LEVEL))
+            heard = block if channel is None else mono
+            at_full_scale += (
+                np.count_nonzero(np.abs(heard) >= _CLIPPED_LEVEL) * len(mono) / heard.size
+            )
             starts = np.arange(0, len(mono), _WINDOW)
             swing = np.maximum.reduceat(mono, starts) - np.minimum.reduceat(mono, starts)
             quiet_windows.append(swing < _SILENT_SWING)
@@ -38,10 +47,11 @@ def measure(path: str) -> AudioFacts:
         seconds=samples / rate,
         sample_rate=rate,
         channels=recording.channels,
-        clipped=at_full_scale > _CLIPPED_SHARE * samples * recording.channels,
+        clipped=bool(at_full_scale > _CLIPPED_SHARE * samples),
         silent=bool(quiet.all()),
         silences=_long_silences(quiet, _WINDOW / rate),
         by_ffmpeg=recording.by_ffmpeg,
+        mix_digest=mix_digest.hexdigest()[:32] if mix_digest else "",
     )
 
 

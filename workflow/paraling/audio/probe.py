@@ -21,16 +21,22 @@ _PROGRESS_SECONDS = 5.0
 _SAVE_SECONDS = 60.0
 
 
-def probe_files(paths: Iterable[str], cache: Path | None) -> dict[str, AudioFacts]:
-    """Facts for each path, faulty or not. `cache` is a folder for what has been measured."""
+def probe_files(
+    paths: Iterable[str], cache: Path | None, channel: int | None = None
+) -> dict[str, AudioFacts]:
+    """Return the facts of each file, faulty or not.
+
+    `cache` is a folder for what has been measured. `channel` counts from 0; with none, the
+    channels are averaged.
+    """
     states = {path: state_of(path) for path in dict.fromkeys(paths)}
-    known = ProbeCache(cache)
+    known = ProbeCache(cache, channel)
     found = {path: facts for path, state in states.items() if (facts := known.get(path, state))}
     if new := [path for path in states if path not in found]:
         wait_for_clock_tick(state for path in new if (state := states[path]))
         shown = saved = time.monotonic()
         try:
-            for path, (facts, lasting) in zip(new, _probe_on_threads(new), strict=True):
+            for path, (facts, lasting) in zip(new, _probe_on_threads(new, channel), strict=True):
                 found[path] = facts = replace(facts, file_state=str(states[path]))
                 if lasting and (state := states[path]):
                     known.put(path, state, facts)
@@ -55,13 +61,15 @@ def clip_fault(facts: AudioFacts, start: float | None, end: float | None) -> str
     return length_fault(seconds)
 
 
-def _probe_on_threads(paths: Sequence[str]) -> Iterator[tuple[AudioFacts, bool]]:
-    """In order: each file's facts, and whether they hold on any machine."""
+def _probe_on_threads(
+    paths: Sequence[str], channel: int | None
+) -> Iterator[tuple[AudioFacts, bool]]:
+    """Yield each file's facts in order, and whether they would hold on any machine."""
     from paraling.audio.measurement import measure
 
     def probe(path: str) -> tuple[AudioFacts, bool]:
         try:
-            return measure(path), True
+            return measure(path, channel), True
         except AudioError as error:
             return AudioFacts(fault=str(error)), not isinstance(error, MachineError)
 

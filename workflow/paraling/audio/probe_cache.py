@@ -3,21 +3,21 @@
 import hashlib
 import importlib.util
 import json
+import re
 import shutil
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from paraling.audio.facts import AudioFacts
 from paraling.files import written_atomically
 
-_MEASURING_MODULES = (
-    *("paraling.audio.facts", "paraling.audio.limits", "paraling.audio.decoding"),
-    *("paraling.audio.ffmpeg", "paraling.audio.measurement", "paraling.audio.probe"),
-    *("paraling.audio.probe_cache", "paraling.audio.truncation", "soundfile"),
-)
+_AUDIO_PACKAGE = Path(__file__).parent
+_IMPORTED = re.compile(rb"\n *(?:import (\w+)|from (\w+)[\w.]* import )")
 
 
 class FileState(NamedTuple):
@@ -48,18 +48,13 @@ def wait_for_clock_tick(states: Iterable[FileState]) -> None:
 
 
 class ProbeCache:
-    """One file: a checksum of the code and the entries, then the entries as JSON."""
+    """The facts of one channel, or of the mean of the channels, by the path of each file."""
 
-    def __init__(self, folder: Path | None) -> None:
-        self._file = None if folder is None else folder / "audio_facts.cache"
-        self._code = b"".join(map(_source_of, _MEASURING_MODULES))
+    def __init__(self, folder: Path | None, channel: int | None) -> None:
+        name = "audio_facts.cache" if channel is None else f"audio_facts.{channel}.cache"
+        self._file = None if folder is None else folder / name
         self._ffmpeg = str((program := shutil.which("ffmpeg")) and state_of(program))
-        self._entries: dict[str, list[Any]] = {}
-        if self._file is not None:
-            with suppress(OSError):
-                checksum, _, body = self._file.read_bytes().partition(b"\n")
-                if checksum == self._checksum(body):
-                    self._entries = json.loads(body)
+        self._entries: dict[str, list[Any]] = json.loads(read_cached(self._file) or "{}")
 
     def get(self, path: str, state: FileState | None) -> AudioFacts | None:
         if path not in self._entries:
@@ -76,15 +71,42 @@ class ProbeCache:
 
     def save(self) -> None:
         if self._file is not None:
-            body = json.dumps(self._entries).encode()
-            # A cache that cannot be written costs time, and nothing else.
-            with suppress(OSError), written_atomically(self._file) as scratch:
-                scratch.write_bytes(self._checksum(body) + b"\n" + body)
-
-    def _checksum(self, body: bytes) -> bytes:
-        return hashlib.sha256(self._code + body).hexdigest().encode()
+            write_cached(self._file, json.dumps(self._entries).encode())
 
 
-def _source_of(module: str) -> bytes:
-    spec = importlib.util.find_spec(module)
-    return Path(spec.origin).read_bytes() if spec and spec.origin else b""
+def read_cached(file: Path | None) -> bytes | None:
+    """Return what `write_cached` stored, unless it is damaged or the audio code has changed."""
+    if file is not None:
+        with suppress(OSError):
+            checksum, _, body = file.read_bytes().partition(b"\n")
+            if checksum == _checksum(body):
+                return body
+    return None
+
+
+def write_cached(file: Path | None, body: bytes) -> None:
+    """Store `body` after a line with its checksum. A failure to write only costs time later."""
+    if file is not None:
+        with suppress(OSError), written_atomically(file) as scratch:
+            scratch.write_bytes(_checksum(body) + b"\n" + body)
+
+
+def _checksum(body: bytes) -> bytes:
+    checksum = hashlib.sha256(_code_digest(_AUDIO_PACKAGE))
+    checksum.update(body)
+    return checksum.hexdigest().encode()
+
+
+@cache
+def _code_digest(package: Path) -> bytes:
+    """Digest every module of the package, and the date of each library that they import.
+
+    Asking for the libraries' versions would take longer than the rest of a small check.
+    """
+    code = b"".join(module.read_bytes() for module in sorted(package.glob("*.py")))
+    names = {b"".join(match).decode() for match in _IMPORTED.findall(code)}
+    for name in sorted(names - sys.stdlib_module_names - {"paraling"}):
+        spec = importlib.util.find_spec(name)
+        if spec and spec.origin and (state := state_of(spec.origin)):
+            code += f"{name} {state.size} {state.mtime_ns}".encode()
+    return hashlib.sha256(code).digest()

@@ -41,11 +41,15 @@ class CheckedRow:
 
 
 def probe_rows(table: Table, cache: Path | None) -> list[CheckedRow]:
+    """Measure the audio that each row names. A row whose audio cannot be used gets its fault."""
     found = locate_recordings(table)
-    facts = probe_files((recording.path for _, recording in found), cache)
+    paths = defaultdict(list)
+    for _, recording in found:
+        paths[recording.channel].append(recording.path)
+    facts = {channel: probe_files(its, cache, channel) for channel, its in paths.items()}
     entries = []
     for row, recording in found:
-        about = facts[recording.path]
+        about = facts[recording.channel][recording.path]
         if fault := clip_fault(about, recording.start, recording.end):
             row.fault = f"`{recording.file}`: {fault.rstrip('.')}."
         else:
@@ -59,7 +63,9 @@ def faultless(entries: Iterable[CheckedRow]) -> list[CheckedRow]:
 
 def mark_repeats(entries: Iterable[CheckedRow]) -> None:
     """Of rows that name one clip, the first stands if all agree, and none if they do not."""
-    for first, *others in _alike(entries, lambda entry: (entry.recording.path, entry.stretch)):
+    for first, *others in _alike(
+        entries, lambda entry: (entry.recording.path, entry.recording.channel, entry.stretch)
+    ):
         said = (first.speaker, first.side, first.labels)
         differ = any((other.speaker, other.side, other.labels) != said for other in others)
         for other in others:
@@ -93,16 +99,31 @@ def mark_copies(entries: Iterable[CheckedRow]) -> list[str]:
 
 
 def overlapping(entries: Iterable[CheckedRow]) -> Iterator[tuple[CheckedRow, CheckedRow]]:
-    """Pairs that share half of the shorter one's audio or more. Turns of a dialogue share less."""
+    """Yield the pairs that share at least half of the shorter one's audio.
+
+    Turns of a dialogue share less. Two channels of a file share nothing, but each shares its
+    audio with the mean of the channels.
+    """
+    entries = list(entries)
     for stretches in _alike(entries, lambda entry: entry.facts.digest):
-        running: list[tuple[float, CheckedRow]] = []
-        for entry in sorted(stretches, key=lambda entry: entry.recording.start or 0):
-            start = entry.recording.start or 0
-            running = [(end, earlier) for end, earlier in running if end > start]
-            for end, earlier in running:
-                if 2.001 * min(end - start, entry.seconds) > min(earlier.seconds, entry.seconds):
-                    yield earlier, entry
-            running.append((start + entry.seconds, entry))
+        yield from _overlapping_in_time(stretches)
+    for stretches in _alike(entries, lambda entry: entry.facts.mix_digest or entry.facts.digest):
+        mix = stretches[0].facts.mix_digest or stretches[0].facts.digest
+        if len({entry.facts.digest == mix for entry in stretches}) > 1:
+            for first, second in _overlapping_in_time(stretches):
+                if (first.facts.digest == mix) != (second.facts.digest == mix):
+                    yield first, second
+
+
+def _overlapping_in_time(stretches: list[CheckedRow]) -> Iterator[tuple[CheckedRow, CheckedRow]]:
+    running: list[tuple[float, CheckedRow]] = []
+    for entry in sorted(stretches, key=lambda entry: entry.recording.start or 0):
+        start = entry.recording.start or 0
+        running = [(end, earlier) for end, earlier in running if end > start]
+        for end, earlier in running:
+            if 2.001 * min(end - start, entry.seconds) > min(earlier.seconds, entry.seconds):
+                yield earlier, entry
+        running.append((start + entry.seconds, entry))
 
 
 def audio_on_two_sides(entries: Iterable[CheckedRow]) -> list[str]:
