@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from paraling.audio.facts import AudioFacts
 from paraling.corpus.checked_rows import (
     CheckedRow,
     audio_on_two_sides,
@@ -14,8 +15,9 @@ from paraling.corpus.checked_rows import (
 )
 from paraling.corpus.dataset import Clip
 from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
-from paraling.corpus.readers.sources import column_faults, read_source
+from paraling.corpus.readers.sources import column_faults, read_source, used_columns
 from paraling.corpus.readers.table import Table, column_key
+from paraling.corpus.recordings import locate_recordings
 from paraling.corpus.settings import CorpusSettings, ProtocolSettings
 from paraling.errors import ParalingError
 
@@ -34,6 +36,9 @@ class CheckedCorpus:
     faults: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    has_audio: bool = True  # false where the audio was not looked for
+    columns: list[str] = field(default_factory=list)  # the names of all of the table's columns
+    used_columns: list[str] = field(default_factory=list)  # of labels, speakers, folds and groups
 
     def clips(self) -> list[Clip]:
         keys = {name: column_key(name) for name in self.settings.groups}
@@ -46,9 +51,9 @@ class CheckedCorpus:
                 self.name,
                 entry.recording.file,
                 *entry.stretch,
-                entry.recording.path,
+                entry.recording.path if self.has_audio else "",
                 entry.speaker,
-                entry.facts.digest,
+                entry.facts.digest if self.has_audio else "",
                 entry.seconds,
                 {name: usual[name][entry.row.cells.get(key, "")] for name, key in keys.items()},
                 entry.recording.channel,
@@ -59,9 +64,15 @@ class CheckedCorpus:
 
 
 def check_corpus(
-    name: str, settings: CorpusSettings, base: Path, cache: Path | None
+    name: str, settings: CorpusSettings, base: Path, cache: Path | None, audio: bool = True
 ) -> CheckedCorpus:
-    corpus = CheckedCorpus(name, settings)
+    """Read a corpus's table, and list its faults and notes.
+
+    Paths start from `base`, and findings on each file are kept in `cache`. With `audio` false, no
+    recording is looked for or opened: clips have no path and no digest, and their length is that
+    of their times, or 0.
+    """
+    corpus = CheckedCorpus(name, settings, has_audio=audio)
     try:
         table = read_source(settings, base)
     except ParalingError as error:
@@ -71,18 +82,29 @@ def check_corpus(
     corpus.protocol = settings.protocol or default
     corpus.faults += column_faults(table, settings)
     corpus.notes += table.notes
-    corpus.entries = probe_rows(table, cache)
+    corpus.columns = list(dict.fromkeys(table.columns.values()))
+    corpus.used_columns = used_columns(table, settings)
+    corpus.entries = probe_rows(table, cache) if audio else _rows_without_audio(table)
     corpus.complete = not corpus.faults
     if "speaker" in table.columns or settings.speaker_per_clip:
         _read_speakers(corpus)
     _read_sides(corpus, table)
     _read_tasks(corpus, table)
     mark_repeats(faultless(corpus.entries))
-    corpus.notes += mark_copies(faultless(corpus.entries))
+    if audio:
+        corpus.notes += mark_copies(faultless(corpus.entries))
     corpus.entries = faultless(corpus.entries)
     _check_overlap(corpus)
     _list_bad_rows(corpus, table)
     return corpus
+
+
+def _rows_without_audio(table: Table) -> list[CheckedRow]:
+    """Each file's name stands in for its digest, so only stretches of one file can overlap."""
+    return [
+        CheckedRow(row, each, AudioFacts(digest=each.path, seconds=each.end or each.start or 0.0))
+        for row, each in locate_recordings(table, audio=False)
+    ]
 
 
 def _read_speakers(corpus: CheckedCorpus) -> None:

@@ -43,7 +43,7 @@ class Locator:
     def _matches(self, folder: str, name: str) -> list[str]:
         if folder not in self._listings:
             self._listings[folder] = _listing(folder)
-        names = self._listings[folder].get(_loose(name), [])
+        names = self._listings[folder].get(loose_name(name), [])
         audio = [each for each in names if audio_stem(each)]
         if name in names and (audio_stem(name) or not audio or Path(folder, name).is_file()):
             return [name]
@@ -57,9 +57,9 @@ def _listing(folder: str) -> dict[str, list[str]]:
         return {}
     listing = defaultdict(list)
     for name in names:
-        listing[_loose(name)].append(name)
+        listing[loose_name(name)].append(name)
         if stem := audio_stem(name):
-            listing[_loose(stem)].append(name)
+            listing[loose_name(stem)].append(name)
     return listing
 
 
@@ -69,5 +69,6 @@ def audio_stem(name: str) -> str:
     return stem if (dot + suffix).lower() in AUDIO_SUFFIXES else ""
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
+    """Return what is left of a file's name without letter case and Unicode composition."""
     return unicodedata.normalize("NFC", name).casefold()

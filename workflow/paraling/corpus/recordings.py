@@ -1,5 +1,6 @@
 """From a table's rows to the stretches of audio that they name."""
 
+import os
 import re
 from dataclasses import dataclass
 
@@ -20,8 +21,11 @@ class Recording:
     channel: int | None = None  # from 0; None where the channels are averaged
 
 
-def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:
-    """The rows whose audio exists and whose times can be read. The others get their `fault`."""
+def locate_recordings(table: Table, *, audio: bool = True) -> list[tuple[Row, Recording]]:
+    """Return the rows whose audio exists and whose times can be read. Others get their `fault`.
+
+    With `audio` false, no file is looked for, and a path is just the name joined to its folder.
+    """
     locator = Locator()
     times = NumberColumn(
         (row.cells.get(key, "") for row in table.rows for key in ("start", "end")),
@@ -35,7 +39,10 @@ def locate_recordings(table: Table) -> list[tuple[Row, Recording]]:
         try:
             if not file:
                 raise ParalingError("The `file` cell is empty.")
-            path = locator.find(file, row.folder)
+            if audio:
+                path = locator.find(file, row.folder)
+            else:
+                path = os.path.normpath(f"{'' if file[0] == '/' else row.folder + '/'}{file}")
             if re.search("[\ud800-\udfff]", file):  # how Python holds bytes that are not text
                 raise ParalingError("The file's name is not valid UTF-8. Rename it.")
             start, end = _stretch(row, times)

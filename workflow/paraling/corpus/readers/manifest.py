@@ -23,7 +23,23 @@ from paraling.errors import ParalingError
 from paraling.wording import first_few
 
 HEADER_WITHIN = 50  # rows
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+PARQUET_SUFFIXES = (".parquet", ".pq")
 _DELIMITERS = "\t;,| "
+
+
+class MissingHeaderError(ParalingError):
+    """No row near the top of a table names the column that every such table needs."""
+
+    def __init__(self, path: Path, column: str, first_row: list[str]) -> None:
+        self.cause = (
+            f"{path}: Found no header with a `{column}` column. "
+            f"The table starts: {first_few(first_row, 12)[:200]!r}."
+        )
+        super().__init__(
+            f"{self.cause} Name the column with `columns: {{file: NAME}}`, or for a table with no "
+            "header list all its columns, as in `columns: [file, speaker, emotion]`."
+        )
 
 
 def read_manifest(path: Path, options: TableOptions) -> Table:
@@ -37,23 +53,27 @@ def read_manifest(path: Path, options: TableOptions) -> Table:
 def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
     """A table whose header has a key in `anchors`, or with none given, is the first full row."""
     suffix = path.suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers"):
-        raise ParalingError(f"{path}: {suffix} files are not read. Save it as xlsx or CSV.")
-    if suffix in (".xlsx", ".xlsm"):
-        return _read_workbook(path, options, anchors)
-    if suffix in (".parquet", ".pq"):
-        return _table(parquet_lines(path), path, path.name, options, anchors)
+    if suffix in WORKBOOK_SUFFIXES:
+        return stack(
+            (None, table_of(lines, path, f"{path.name}, sheet {name}", options, anchors))
+            for name, lines in chosen_sheets(path, options, anchors).items()
+        )
+    if suffix in PARQUET_SUFFIXES:
+        return table_of(parquet_lines(path), path, path.name, options, anchors)
     lines = io.StringIO(read_text(path, options.encoding)).readlines()
-    delimiter = max(_DELIMITERS, key=lambda each: _delimiter_fit(lines, each, options, anchors))
+    delimiter = find_delimiter(lines, options, anchors)
     try:
-        table = _table(delimited_lines(lines, delimiter), path, path.name, options, anchors)
+        table = table_of(delimited_lines(lines, delimiter), path, path.name, options, anchors)
     except csv.Error as error:
         raise ParalingError(f"{path}, {error}") from None
     table.decimal_comma = delimiter == ";"
     return table
 
 
-def _read_workbook(path: Path, options: TableOptions, anchors: set[str]) -> Table:
+def chosen_sheets(path: Path, options: TableOptions, anchors: set[str]) -> dict[str, list[Line]]:
+    """Return the sheets that `options` names, or else the one whose header has an anchor."""
+    if (suffix := path.suffix.lower()) not in (".xlsx", ".xlsm"):
+        raise ParalingError(f"{path}: {suffix} files are not read. Save it as xlsx or CSV.")
     sheets = workbook_sheets(path)
     if unknown := [name for name in options.tables if name not in sheets]:
         raise ParalingError(f"{path}: No sheet `{unknown[0]}`. It has: {', '.join(sheets)}.")
@@ -67,10 +87,11 @@ def _read_workbook(path: Path, options: TableOptions, anchors: set[str]) -> Tabl
             f"{path}: Several sheets list clips. "
             f"Say which to read, as in `tables: [{', '.join(names)}]`."
         )
-    return stack(
-        (None, _table(sheets[name], path, f"{path.name}, sheet {name}", options, anchors))
-        for name in names or list(sheets)[:1]
-    )
+    return {name: sheets[name] for name in names or list(sheets)[:1]}
+
+
+def find_delimiter(lines: list[str], options: TableOptions, anchors: set[str]) -> str:
+    return max(_DELIMITERS, key=lambda each: _delimiter_fit(lines, each, options, anchors))
 
 
 def _delimiter_fit(
@@ -102,25 +123,27 @@ def _header_fit(cells: list[str], options: TableOptions, anchors: set[str]) -> t
     return (len(keys & known) if keys & anchors else 0), width
 
 
-def _table(
-    lines: Iterable[Line], path: Path, source: str, options: TableOptions, anchors: set[str]
-) -> Table:
-    lines = iter(lines)
-    top = list(itertools.islice(lines, HEADER_WITHIN))
+def find_header(top: list[Line], path: Path, options: TableOptions, anchors: set[str]) -> int:
+    """Return the position of the header among a table's first rows."""
     if not top:
         raise ParalingError(f"{path}: The table is empty.")
+    fits = [_header_fit(cells, options, anchors) for _, cells in top]
+    best = fits.index(max(fits))
+    if not fits[best][0]:
+        raise MissingHeaderError(path, "file" if "file" in anchors else min(anchors), top[best][1])
+    return best
+
+
+def table_of(
+    lines: Iterable[Line], path: Path, source: str, options: TableOptions, anchors: set[str]
+) -> Table:
+    """Make a table of the rows below the header. `source` names it in messages."""
+    lines = iter(lines)
+    top = list(itertools.islice(lines, HEADER_WITHIN))
     header = options.header
-    if not header:
-        fits = [_header_fit(cells, options, anchors) for _, cells in top]
-        best = fits.index(max(fits))
-        if not fits[best][0]:
-            raise ParalingError(
-                f"{path}: Found no header with a `{'file' if 'file' in anchors else min(anchors)}` "
-                f"column. The table starts: {first_few(top[best][1], 12)[:200]!r}. Name the column "
-                "with `columns: {file: NAME}`, or for a table with no header list all its "
-                "columns, as in `columns: [file, speaker, emotion]`."
-            )
-        header, top = top[best][1], top[best + 1 :]
+    if not header or not top:
+        position = find_header(top, path, options, anchors)
+        header, top = top[position][1], top[position + 1 :]
     keys = [column_key(name) for name in header]
     read = anchors | options.known_keys()
     if repeated := [key for key, count in Counter(keys).items() if count > 1 and key in read]:

@@ -75,14 +75,15 @@ def parquet_lines(path: Path) -> list[Line]:
 def _lines(rows: Iterable[Iterable[object]], path: Path, first: int = 1) -> list[Line]:
     lines: list[Line] = []
     for number, row in enumerate(rows, first):
-        cells = [_text(value) for value in row]
+        cells = [cell_text(value) for value in row]
         if any(cells):
             check_row_count(len(lines), str(path))
             lines.append((number, cells))
     return lines
 
 
-def _text(value: object) -> str:
+def cell_text(value: object) -> str:
+    """Spell a typed cell as a CSV file would. A length of time becomes seconds."""
     if value is None or value != value:
         return ""
     if isinstance(value, datetime.timedelta):

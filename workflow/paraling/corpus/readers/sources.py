@@ -68,6 +68,12 @@ def column_faults(table: Table, settings: CorpusSettings) -> list[str]:
     return faults
 
 
+def used_columns(table: Table, settings: CorpusSettings) -> list[str]:
+    """Return the table's names for the columns of speakers, splits, folds, labels and groups."""
+    keys = ["speaker", "split", *map(column_key, _needed_columns(settings))]
+    return list(dict.fromkeys(table.columns[key] for key in keys if key in table.columns))
+
+
 def _needed_columns(settings: CorpusSettings) -> list[str]:
     names = [task.column or name for name, task in settings.tasks.items()] + settings.groups
     if settings.protocol == "split":

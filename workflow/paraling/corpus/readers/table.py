@@ -69,6 +69,12 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-\ufeff]+", "", unicodedata.normalize("NFC", name)).casefold()
 
 
+def usual_column(name: str) -> str | None:
+    """Return which of our columns a header usually stands for, if any."""
+    key = column_key(name)
+    return next((ours for ours, usual in _USUAL_NAMES.items() if key in (ours, *usual)), None)
+
+
 def check_row_count(count: int, source: str) -> None:
     if count > MAX_ROWS:
         raise ParalingError(
