@@ -38,7 +38,7 @@ class Scaling(BaseEstimator):
         return self
 
     def fit_transform(self, X: Blocks, y: object = None) -> np.ndarray:
-        blocks = _blocks(X)
+        blocks = feature_blocks(X)
         self.widths_ = [block.shape[1] for block in blocks]
         self.normalised_ = self.normalise or len(blocks) > 1
         fitted = [
@@ -51,7 +51,7 @@ class Scaling(BaseEstimator):
         return self.transform(X)
 
     def transform(self, X: Blocks) -> np.ndarray:
-        blocks = _blocks(X)
+        blocks = feature_blocks(X)
         if (widths := [block.shape[1] for block in blocks]) != self.widths_:
             raise ParalingError(f"Got {widths} features; the model was fitted on {self.widths_}.")
         rows = np.concatenate(blocks, axis=1)
@@ -88,7 +88,8 @@ class Scaling(BaseEstimator):
         return (lowest if method == "minmax" else np.zeros_like(lowest)), factor
 
 
-def _blocks(X: Blocks) -> list[np.ndarray]:
+def feature_blocks(X: Blocks) -> list[np.ndarray]:
+    """The blocks of X as finite float32 matrices, each with a row for every clip."""
     blocks = [np.asarray(block, np.float32) for block in (X if isinstance(X, tuple) else (X,))]
     if any(block.ndim != 2 or len(block) != len(blocks[0]) for block in blocks):
         shapes = ", ".join(str(block.shape) for block in blocks)

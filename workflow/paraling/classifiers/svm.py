@@ -81,11 +81,7 @@ class Svm(ClassifierMixin, KernelMachine):
             scores[:, second] = np.minimum(scores[:, second], -margin)
             votes[:, first] += margin > 0
             votes[:, second] += margin <= 0
-        winners = votes.argmax(axis=1)
-        overruled = np.flatnonzero(winners != scores.argmax(axis=1))
-        best = scores[overruled].max(axis=1)
-        scores[overruled, winners[overruled]] = best + _LEAD * np.maximum(np.abs(best), _LEAD)
-        return scores
+        return with_winners(scores, votes.argmax(axis=1))
 
     def _class_weights(self, labels: np.ndarray) -> dict[int, float]:
         counts = np.bincount(labels)
@@ -144,6 +140,14 @@ class Svm(ClassifierMixin, KernelMachine):
             np.concatenate([machine.coef_ for machine in machines]),
             np.concatenate([machine.intercept_ for machine in machines]),
         )
+
+
+def with_winners(scores: np.ndarray, winners: np.ndarray) -> np.ndarray:
+    """Lift each clip's winning class just above the others where it is not the highest already."""
+    overruled = np.flatnonzero(winners != scores.argmax(axis=1))
+    best = scores[overruled].max(axis=1)
+    scores[overruled, winners[overruled]] = best + _LEAD * np.maximum(np.abs(best), _LEAD)
+    return scores
 
 
 def _pairs(classes: int) -> list[tuple[int, int]]:

@@ -66,3 +66,18 @@ def encoded_labels(y: Labels, clips: int) -> tuple[np.ndarray, np.ndarray]:
     if len(classes) < 2:
         raise ParalingError(f"Training needs at least two classes; y holds {classes.tolist()}.")
     return classes, positions
+
+
+def finite_targets(y: Sequence[float] | Labels, clips: int) -> np.ndarray:
+    """The targets of a regression as float64, one for each clip."""
+    try:
+        targets = np.asarray(y, np.float64)
+    except ValueError as error:
+        raise ParalingError(f"Regression needs a number for each clip: {error}.") from None
+    if targets.shape != (clips,):
+        raise ParalingError(
+            f"y has shape {targets.shape}; give one number for each of the {clips} clips."
+        )
+    if not (clips and np.isfinite(targets).all()):
+        raise ParalingError("Regression needs training clips, each with a finite number.")
+    return targets
