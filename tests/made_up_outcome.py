@@ -8,9 +8,9 @@ import soundfile
 from paraling.corpus.dataset import Clip, Dataset, Fold, Task
 from paraling.evaluation.outcome import (
     HmmExhibit,
+    Outputs,
     PruningExhibit,
     RunOutcome,
-    Scored,
     SystemOutcome,
     TaskOutcome,
     Trial,
@@ -118,7 +118,7 @@ def _system(name, task, classes, truth, grid, frames, rng):
         signal = np.eye(len(classes))[truth[clips]] if classes else truth[clips, None] / skill
         scores = skill * signal + rng.normal(size=signal.shape)
         odds = np.exp(skill * scores)
-        return Scored(clips, folds, scores, odds / odds.sum(1, keepdims=True) if classes else None)
+        return Outputs(clips, folds, scores, odds / odds.sum(1, keepdims=True) if classes else None)
 
     trials, exhibits = [] if name == "both" else [Trial({}, scored("devel"))], {}
     if name == "baseline":

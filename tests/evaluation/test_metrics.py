@@ -7,29 +7,31 @@ from paraling.evaluation import metrics
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
-@pytest.mark.parametrize("seed", range(10))
-def test_classification_scores_match_scikit_learn(seed):
+@pytest.mark.parametrize("seed", range(5))
+def test_many_uars_at_once_match_one_at_a_time(seed):
     rng = np.random.default_rng(seed)
-    truth, predicted = rng.choice(list("abc"), 40), rng.choice(list("bcd"), 40)
-    for ours, theirs in [
-        (metrics.uar, reference.balanced_accuracy_score(truth, predicted)),
-        (metrics.wa, reference.accuracy_score(truth, predicted)),
-        (metrics.macro_f1, reference.f1_score(truth, predicted, average="macro")),
-    ]:
-        assert ours(truth, predicted) == pytest.approx(theirs)
-    tied = rng.integers(5, size=40)
-    assert metrics.auc(truth == "a", tied) == pytest.approx(
-        reference.roc_auc_score(truth == "a", tied)
-    )
-
-
-def test_confusions_and_groups_match_plain_counting():
-    truth, predicted, groups = np.random.default_rng(0).integers(4, size=(3, 30))
-    assert np.array_equal(
-        metrics.confusion(truth, predicted, 4), reference.confusion_matrix(truth, predicted)
-    )
-    each = [metrics.uar(truth[groups == n], predicted[groups == n]) for n in range(4)]
+    truth, predictions = rng.choice([0, 1, 3], 40), rng.integers(5, size=(6, 40))
+    each = [reference.balanced_accuracy_score(truth, predicted) for predicted in predictions]
+    assert metrics.main_scores(truth, predictions, regression=False) == pytest.approx(each)
+    groups, predicted = np.arange(40) % 2, predictions[0]
+    each = [reference.balanced_accuracy_score(truth[n::2], predicted[n::2]) for n in range(2)]
     assert metrics.uar_by_group(truth, predicted, groups) == pytest.approx(each)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_group_with_one_class_has_no_uar():
+    truth = np.arange(60) % 2
+    scores = metrics.uar_by_group(truth, truth, np.maximum(np.arange(60) - 1, 0))
+    assert scores[0] == 1 and np.isnan(scores[1:]).all()
+
+
+def test_macro_f1_counts_the_classes_that_the_uar_counts():
+    truth, predicted = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
+    assert metrics.macro_f1(truth, predicted) == pytest.approx((2 / 3 + 1) / 2)
+
+
+def test_the_auc_takes_infinite_margins():
+    assert metrics.auc(np.array([0, 1, 0, 1]) == 1, np.array([-np.inf, 0, 1, np.inf])) == 0.75
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])
@@ -40,7 +42,6 @@ def test_regression_scores_match_their_definitions(offset):
     lin = 2 * np.cov(x, y, bias=True)[0, 1] / (x.var() + y.var() + (x.mean() - y.mean()) ** 2)
     assert metrics.ccc(x + offset, y + offset) == pytest.approx(lin)
     assert metrics.spearman(x, y) == pytest.approx(stats.spearmanr(x, y).statistic)
-    assert metrics.mae(x, y) == pytest.approx(reference.mean_absolute_error(x, y))
 
 
 @pytest.mark.filterwarnings("error")

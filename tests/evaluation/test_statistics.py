@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from paraling.evaluation import statistics
-from paraling.evaluation.jackknife import main_score, standard_error
+from paraling.evaluation.jackknife import jackknife
+from paraling.evaluation.metrics import main_scores
 
 SIMULATION = runpy.run_path(
     str(Path(__file__).parents[2] / "scripts/benchmarks/interval_coverage.py")
@@ -21,15 +22,17 @@ def test_the_jackknife_matches_leaving_out_by_hand(regression, seed):
     design = SIMULATION["Design"](0 if regression else 3, 9, uneven=True)
     speakers, truth, first, second, _ = SIMULATION["sample"](design, 8, np.random.default_rng(seed))
 
+    def gain(kept):
+        return np.subtract(
+            *main_scores(truth[kept], [first[kept], second[kept]], regression=regression)
+        )
+
     def by_hand(units):
-        gains = [
-            main_score(truth[kept], first[kept], regression=regression)
-            - main_score(truth[kept], second[kept], regression=regression)
-            for kept in (units != unit for unit in np.unique(units))
-        ]
+        gains = [gain(units != unit) for unit in np.unique(units)]
         return np.sqrt((len(gains) - 1) * np.var(gains))
 
-    error = standard_error(truth, first, speakers, regression=regression, minus=second)
+    value, error = jackknife(truth, first, speakers, regression=regression, minus=second)
+    assert value == pytest.approx(gain(slice(None)))
     assert error == pytest.approx(max(by_hand(speakers), by_hand(np.arange(len(truth)))))
 
 

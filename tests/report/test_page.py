@@ -170,7 +170,7 @@ def test_the_submission_holds_labels_verbatim(awkward):
     assert header == ["file_name", "prediction"]
     assert rows == [
         [outcome.dataset.clips[c].file, classes[s.argmax()]]
-        for c, s in zip(test.clips, test.scores, strict=True)
+        for c, s in zip(test.clips, test.values, strict=True)
     ]
     assert "=1+1" in {row[1] for row in rows}
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics
 
 from made_up_outcome import made_up_outcome
-from paraling.evaluation.outcome import Scored
+from paraling.evaluation.outcome import Outputs
 from paraling.report.tables import write_tables
 from paraling.report.text import csv_cell
 
@@ -84,7 +84,7 @@ def test_unlabelled_test_clips_get_predictions_and_no_score(tmp_path):
 
 
 def test_a_corpus_without_test_clips(tmp_path):
-    nothing = Scored(np.empty(0, int), np.empty(0, str), np.empty((0, 2)))
+    nothing = Outputs(np.empty(0, int), np.empty(0, str), np.empty((0, 2)))
     tables = written(
         with_systems(made_up_outcome(tmp_path), lambda s: replace(s, test=nothing)), tmp_path
     )
@@ -116,7 +116,7 @@ def test_the_order_of_scored_rows_does_not_matter(tmp_path):
     outcome = made_up_outcome(tmp_path)
 
     def reversed_rows(system):
-        test = Scored(*(array[::-1] for array in vars(system.test).values()))
+        test = Outputs(*(array[::-1] for array in vars(system.test).values()))
         return replace(system, test=test) if system.name == "hmm" else system
 
     write_tables(outcome, tmp_path / "a")

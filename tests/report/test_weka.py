@@ -14,8 +14,8 @@ from made_up_outcome import made_up_outcome
 from paraling.audio.reading import read_audio
 from paraling.classifiers.svm import Svm
 from paraling.evaluation.outcome import Vectors
+from paraling.evaluation.results import assess
 from paraling.features.smile import SmileFunctionals
-from paraling.report.findings import find
 from paraling.report.functionals import write_functionals
 
 JAR = Path("/usr/share/java/weka.jar")  # Debian's
@@ -39,9 +39,8 @@ def smo_predictions(folder):
 
 def test_awkward_labels_stay_themselves(tmp_path):
     labels = ["<b>x</b>", "=1+1", "a_b & 50%", "$x", "it's, {so}", "back\\slash", "?", "怒り"]
-    (task,) = find(
-        made_up_outcome(tmp_path, tasks={"50% 't'": labels}, folds=1, labelled_test=False)
-    )
+    outcome = made_up_outcome(tmp_path, tasks={"50% 't'": labels}, folds=1, labelled_test=False)
+    (task,) = assess(outcome.dataset, outcome.tasks)
     write_functionals(task, task.outcome.systems[0].vectors, ["arff"], tmp_path)
     assert len(smo_predictions(tmp_path)) == 48
     confusions = weka("weka.classifiers.rules.ZeroR", "-t", tmp_path / "train.arff", "-no-cv")
@@ -67,7 +66,7 @@ def test_smo_agrees_on_real_speech(emodb, column, tmp_path):
     outcome = made_up_outcome(
         tmp_path, tasks={column: set(labels.tolist())}, speakers=len(rows), clips_each=1, folds=1
     )
-    (task,) = find(outcome)
+    (task,) = assess(outcome.dataset, outcome.tasks)
     fold = replace(task.task.folds[0], train=train, devel=[], test=test)
     task.task = replace(task.task, labels=dict(enumerate(labels.tolist())), folds=[fold])
     write_functionals(task, vectors, ["arff"], tmp_path)

@@ -49,6 +49,12 @@ class Task:
     folds: list[Fold]
     protocol: str  # in words, for the report: "leave one speaker out"
     speaker_overlap: bool = False
+    marks: list[str] = field(default_factory=list)  # findings of the check that bear on its scores
+
+    @property
+    def classes(self) -> list[str]:
+        """Sorted, as the columns of every system's outputs are. Regression has none."""
+        return [] if self.kind == "regression" else sorted(set(map(str, self.labels.values())))
 
 
 @dataclass(frozen=True)

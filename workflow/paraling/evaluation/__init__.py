@@ -1,1 +1,1 @@
-"""Metrics, statistics, and what is learnt on devel."""
+"""Scores, statistics, comparisons, and what is learnt on devel."""

@@ -1,30 +1,34 @@
-"""Choosing one setting from its predictions on devel."""
+"""Choosing one setting from its outputs on devel."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from paraling.evaluation.jackknife import main_score, standard_error
+from paraling.evaluation.jackknife import jackknife
+from paraling.evaluation.scores import Scores, main_scores
 
 _TIE = 1e-12  # equal scores may differ by rounding
 
 
-def choose(
-    truth: np.ndarray,
-    predictions: list[np.ndarray],
-    speakers: np.ndarray,
-    *,
-    regression: bool,
-    fallback: int | None,
-) -> int:
+def choose(candidates: Sequence[Scores], fallback: int | None = None) -> int:
     """The position of the best candidate by UAR, or by CCC for regression.
 
-    Candidates come simplest first, and ties go to the earlier. `fallback` loses only to a gain
-    of more than one paired standard error. `speakers` holds one name or number per clip.
+    Candidates have the same rows and come simplest first. Ties go to the earlier. The one at
+    position `fallback` loses only to a gain of more than one paired standard error. Rows that all
+    have one label cannot rank the candidates, so the fallback wins there, or else the first.
     """
-    scores = np.array([main_score(truth, p, regression=regression) for p in predictions])
+    devel = candidates[0]
+    if len(candidates) == 1 or not devel.scorable:
+        return fallback or 0
+    scores = main_scores(candidates)
     best = int(np.argmax(scores >= np.nanmax(scores) - _TIE))
-    if fallback is None:
+    if fallback is None or fallback == best:
         return best
-    error = standard_error(
-        truth, predictions[best], speakers, regression=regression, minus=predictions[fallback]
+    gain, error = jackknife(
+        devel.truth,
+        candidates[best].predicted,
+        devel.speakers,
+        regression=devel.regression,
+        minus=candidates[fallback].predicted,
     )
-    return best if scores[best] - scores[fallback] > error + _TIE else fallback
+    return best if gain > error + _TIE else fallback

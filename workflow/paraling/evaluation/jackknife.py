@@ -9,24 +9,23 @@ import numpy as np
 from paraling.evaluation import metrics
 
 
-def main_score(truth: np.ndarray, predicted: np.ndarray, *, regression: bool) -> float:
-    """The score that systems are chosen and compared by."""
-    return metrics.ccc(truth, predicted) if regression else metrics.uar(truth, predicted)
-
-
-def standard_error(
+def jackknife(
     truth: np.ndarray,
     predicted: np.ndarray,
     speakers: np.ndarray,
     *,
     regression: bool,
     minus: np.ndarray | None = None,
-) -> float:
-    """Of the main score, or of its paired difference from that of the predictions `minus`.
+) -> tuple[float, float]:
+    """The UAR or CCC and its standard error, or those of its gain over the predictions `minus`.
 
-    A few speakers can agree by luck, so the result is never below that of leaving out clips.
+    Each array has one entry per clip. A few speakers can agree by luck, so the error is never
+    below that of leaving out clips.
     """
     without_each = _ccc_without_each if regression else _uar_without_each
+    value = _whole(truth, predicted, regression)
+    if minus is not None:
+        value -= _whole(truth, minus, regression)
     errors = [0.0]
     for units in (np.unique(speakers, return_inverse=True)[1], np.arange(len(truth))):
         if units.max() == 0:
@@ -35,7 +34,15 @@ def standard_error(
         if minus is not None:
             scores = scores - without_each(truth, minus, units)
         errors.append(float(np.sqrt((len(scores) - 1) * scores.var())))
-    return max(errors)
+    return value, max(errors)
+
+
+def _whole(truth: np.ndarray, predicted: np.ndarray, regression: bool) -> float:
+    """The score with nothing left out."""
+    if regression:
+        return metrics.ccc(truth, predicted)
+    _, codes = np.unique(truth, return_inverse=True)
+    return float(np.mean(np.bincount(codes, truth == predicted) / np.bincount(codes)))
 
 
 def _uar_without_each(truth: np.ndarray, predicted: np.ndarray, units: np.ndarray) -> np.ndarray:

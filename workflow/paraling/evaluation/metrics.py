@@ -1,48 +1,69 @@
-"""Scores of predictions against the truth. Shares run from 0 to 1; undefined scores are NaN."""
+"""Scores of predictions against the truth. Shares run from 0 to 1; undefined scores are NaN.
+
+Classes are numbered from 0. A call to scikit-learn takes about a millisecond however few the
+clips, so the UARs of many settings or groups are computed in one call.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import rankdata, spearmanr
+from sklearn.metrics import f1_score, recall_score, roc_auc_score
 
 
-def confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Counts with one row per true class, from class numbers."""
-    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+def varies(values: np.ndarray) -> bool:
+    """Whether there are two distinct values. Only labels that vary can give a UAR or a CCC."""
+    return bool(len(values)) and bool((values != values[0]).any())
 
 
-def uar(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """Unweighted average recall, over the classes present in `truth`."""
-    _, codes = np.unique(truth, return_inverse=True)
-    correct = np.asarray(truth) == np.asarray(predicted)
-    return float(np.mean(np.bincount(codes, correct) / np.bincount(codes)))
+def main_scores(
+    truth: np.ndarray, predictions: Sequence[np.ndarray], *, regression: bool
+) -> np.ndarray:
+    """The UAR, or for regression the CCC, of each of several predictions of the same clips."""
+    count = len(predictions)
+    if not varies(truth):
+        return np.full(count, np.nan)
+    if regression:
+        return np.array([ccc(truth, predicted) for predicted in predictions])
+    groups = np.repeat(np.arange(count), len(truth))
+    _, recalls = _recalls(np.tile(truth, count), np.concatenate(predictions), groups)
+    return recalls.reshape(count, -1).mean(axis=1)
 
 
 def uar_by_group(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each group's UAR over its own classes. Classes and groups are numbered from 0."""
+    """Each group's UAR over its own classes, or NaN where it has one. Groups count from 0."""
+    group_of_recall, recalls = _recalls(truth, predicted, groups)
+    classes = np.bincount(group_of_recall)
+    return np.where(classes > 1, np.bincount(group_of_recall, recalls) / classes, np.nan)
+
+
+def _recalls(
+    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The group and the recall of each (group, class) pair that has clips."""
     classes = truth.max() + 1
-    cells, cell_of_clip = np.unique(groups * classes + truth, return_inverse=True)
-    recalls = np.bincount(cell_of_clip, truth == predicted) / np.bincount(cell_of_clip)
-    return np.bincount(cells // classes, recalls) / np.bincount(cells // classes)
-
-
-def wa(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """Weighted average recall, which is accuracy."""
-    return float(np.mean(np.asarray(truth) == np.asarray(predicted)))
+    pairs = groups * classes + truth
+    present = np.unique(pairs)
+    found = np.where(predicted == truth, pairs, -1)
+    return present // classes, recall_score(pairs, found, labels=present, average=None)
 
 
 def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """Mean F1 over the classes that are present or predicted."""
-    classes, codes = np.unique(np.concatenate([truth, predicted]), return_inverse=True)
-    true_codes, predicted_codes = np.split(codes, 2)
-    hits = np.bincount(true_codes, true_codes == predicted_codes, minlength=len(classes))
-    return float(np.mean(2 * hits / np.bincount(codes)))
-
-
-def auc(positive: np.ndarray, score: np.ndarray) -> float:
-    """Area under the ROC curve: how often a positive clip outscores a negative one."""
-    positives = int(np.sum(positive))
-    pairs = positives * (len(positive) - positives)
-    if not pairs:
+    """The mean F1 over the classes present in `truth`, which are those that the UAR counts."""
+    if not varies(truth):
         return np.nan
-    return float((_ranks(score)[positive].sum() - positives * (positives + 1) / 2) / pairs)
+    return float(f1_score(truth, predicted, labels=np.unique(truth), average="macro"))
+
+
+def auc(positive: np.ndarray, margins: np.ndarray) -> float:
+    """Area under the ROC curve. Margins may be infinite, so their ranks are used."""
+    return float(roc_auc_score(positive, rankdata(margins))) if varies(positive) else np.nan
+
+
+def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:
+    if not (varies(truth) and varies(predicted)):
+        return np.nan
+    return float(spearmanr(truth, predicted).statistic)
 
 
 def ccc(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -62,18 +83,3 @@ def ccc_of_moments(means: np.ndarray) -> np.ndarray:
     x, y, xx, yy, xy = means.T
     spread = xx + yy - 2 * x * y
     return np.divide(2 * (xy - x * y), spread, out=np.zeros_like(spread), where=spread > 0)
-
-
-def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:
-    x, y = _ranks(truth), _ranks(predicted)
-    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else np.nan
-
-
-def mae(truth: np.ndarray, predicted: np.ndarray) -> float:
-    return float(np.mean(np.abs(np.asarray(truth, float) - predicted)))
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """From 1; ties share their mean rank."""
-    _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - (counts - 1) / 2)[codes]

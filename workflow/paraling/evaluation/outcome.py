@@ -1,4 +1,4 @@
-"""What a run found, as the tables and the report receive it."""
+"""What a run's systems gave, as the tables and the report receive it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,12 +10,12 @@ from paraling.corpus.dataset import Dataset, Task
 
 
 @dataclass(frozen=True)
-class Scored:
-    """One partition, pooled over folds. A devel clip may occur in several folds."""
+class Outputs:
+    """What a system gave for one partition, in all folds. A devel clip may occur in several."""
 
     clips: np.ndarray  # (n,) positions in Dataset.clips
     folds: np.ndarray  # (n,) fold names
-    scores: np.ndarray  # (n, classes), -inf for a class the fold never saw; (n, 1) for regression
+    values: np.ndarray  # (n, classes), -inf for a class the fold never saw; (n, 1) for regression
     probabilities: np.ndarray | None = None  # (n, classes), calibrated on the fold's devel clips
 
 
@@ -24,7 +24,7 @@ class Trial:
     """One setting of a system, fitted on train and scored on devel."""
 
     setting: dict[str, Any]  # flat, as sweep.csv shows it: {"clusters": 500, "threshold": 0.7}
-    devel: Scored
+    devel: Outputs  # all trials of a system have the same rows, each with a label
     pruned: bool = False
     dropped: float = 0.0  # share of devel frames, from 0 to 1
     dropped_train: float = 0.0
@@ -69,8 +69,8 @@ class SystemOutcome:
     config: dict[str, Any]  # the system's keys with defaults filled in; "type" is among them
     trials: list[Trial]  # a fusion has none
     chosen: dict[str, dict[str, Any]]  # each fold's setting; for a fusion, its weights
-    devel: Scored  # each fold's chosen setting
-    test: Scored  # has no rows where the corpus has no test clips
+    devel: Outputs  # each fold's chosen setting
+    test: Outputs  # has no rows where the corpus has no test clips
     optimistic: bool  # devel scores chose among settings or set weights
     marks: list[str] = field(default_factory=list)  # caveats that go wherever the scores go
     pruning: PruningExhibit | None = None
@@ -82,7 +82,7 @@ class SystemOutcome:
 @dataclass(frozen=True)
 class TaskOutcome:
     task: Task
-    classes: list[str]  # the columns of every `scores`, sorted; empty for regression
+    classes: list[str]  # the columns of every `Outputs`, sorted; empty for regression
     systems: list[SystemOutcome]
     compare_to: str
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtr, stdtr, stdtrit
 
-from paraling.evaluation.jackknife import main_score, standard_error
+from paraling.evaluation.jackknife import jackknife
 
 ALPHA = 0.05
 
@@ -35,10 +35,9 @@ def estimate(
     truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray, *, regression: bool
 ) -> Estimate:
     """UAR, or CCC for regression, with an interval that stays within the score's range."""
-    score = main_score(truth, predicted, regression=regression)
+    score, error = jackknife(truth, predicted, speakers, regression=regression)
     if len(np.unique(speakers)) < 2:
         return Estimate(score)
-    error = standard_error(truth, predicted, speakers, regression=regression)
     weights = _clip_weights(truth, regression)
     t = stdtrit(_degrees_of_freedom(weights, speakers), 1 - ALPHA / 2)
     if regression:
@@ -65,11 +64,9 @@ def difference(
     regression: bool,
 ) -> Difference:
     """The gain of `predicted` over `reference` on the same clips, with a two-sided t-test."""
-    gain = main_score(truth, predicted, regression=regression)
-    gain -= main_score(truth, reference, regression=regression)
+    gain, error = jackknife(truth, predicted, speakers, regression=regression, minus=reference)
     if len(np.unique(speakers)) < 2:
         return Difference(gain)
-    error = standard_error(truth, predicted, speakers, regression=regression, minus=reference)
     freedom = _degrees_of_freedom(_clip_weights(truth, regression), speakers)
     reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
     p = 2 * stdtr(freedom, -abs(gain) / error) if error else float(gain == 0)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.findings import TaskFindings
 from paraling.report.text import fixed, percent
 
 _MOST_BINS = 10
 _CLIPS_PER_BIN = 30
 
 
-def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
+def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:
     shown = [(task, blocks) for task in tasks if (blocks := _blocks(task, formats))]
     return Chapter(
         "calibration",
@@ -22,7 +22,7 @@ def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
     )
 
 
-def _blocks(task: TaskFindings, formats: list[str]) -> list[Block]:
+def _blocks(task: TaskResults, formats: list[str]) -> list[Block]:
     notes, rows, curves = Footnotes(), [], {}
     for result in task.results:
         probabilities = result.rows.probabilities

@@ -8,9 +8,9 @@ import numpy as np
 from paraling.audio.reading import read_audio
 from paraling.corpus.dataset import Clip
 from paraling.evaluation.outcome import PruningExhibit
+from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Picture, Sound, place
-from paraling.report.findings import TaskFindings
 from paraling.report.masks import stretches
 from paraling.report.text import percent, value_text
 
@@ -28,7 +28,7 @@ def clip_name(clip: Clip) -> str:
     return f"{clip.file} {start:.3f}-{start + clip.seconds:.3f} s"
 
 
-def example_clips(task: TaskFindings, exhibit: PruningExhibit) -> list[int]:
+def example_clips(task: TaskResults, exhibit: PruningExhibit) -> list[int]:
     """For the first few classes, the pruned devel clip with the median share of dropped frames."""
     masks = exhibit.devel_masks
     pruned = [clip for clip, mask in masks.items() if not mask.all()] or list(masks)
@@ -39,7 +39,7 @@ def example_clips(task: TaskFindings, exhibit: PruningExhibit) -> list[int]:
 
 
 def blocks(
-    task: TaskFindings, exhibit: PruningExhibit, owners: tuple[str, ...], config: dict[str, Any]
+    task: TaskResults, exhibit: PruningExhibit, owners: tuple[str, ...], config: dict[str, Any]
 ) -> list[Block]:
     panels, sounds, names = [], [], []
     for number, position in enumerate(example_clips(task, exhibit), 1):

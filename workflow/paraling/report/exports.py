@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from paraling.evaluation.outcome import PruningExhibit, SystemOutcome
+from paraling.evaluation.results import TaskResults
 from paraling.files import slug, written_atomically
 from paraling.report import masks
 from paraling.report.blocks import Block, Picture, Table
 from paraling.report.examples import clip_name, example_clips
-from paraling.report.findings import TaskFindings
 from paraling.report.text import latex_text, write_csv, write_text
 
 _MASK_FORMATS = {
@@ -61,9 +61,7 @@ def _latex(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def write_masks(
-    task: TaskFindings, exhibit: PruningExhibit, asked: list[str], folder: Path
-) -> None:
+def write_masks(task: TaskResults, exhibit: PruningExhibit, asked: list[str], folder: Path) -> None:
     """Every clip in the formats asked for, and the page's examples in all."""
     examples = example_clips(task, exhibit)
     for partition, by_clip in (("devel", exhibit.devel_masks), ("test", exhibit.test_masks)):
@@ -77,11 +75,11 @@ def write_masks(
                 write_text(folder / partition / (stem + suffix), text)
 
 
-def write_submission(task: TaskFindings, system: SystemOutcome, folder: Path) -> None:
+def write_submission(task: TaskResults, system: SystemOutcome, folder: Path) -> None:
     """Predictions for the test clips that have no label, as the challenges take them."""
     rows = []
     for position, scores in sorted(
-        zip(system.test.clips.tolist(), system.test.scores, strict=True), key=lambda row: row[0]
+        zip(system.test.clips.tolist(), system.test.values, strict=True), key=lambda row: row[0]
     ):
         if position not in task.task.labels:
             prediction = scores[0] if task.regression else task.outcome.classes[scores.argmax()]

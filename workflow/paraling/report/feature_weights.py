@@ -20,15 +20,18 @@ _FAMILIES = {
 }
 
 
-def weights_table(weights: dict[str, float], owners: tuple[str, ...]) -> Table:
+def weights_tables(weights: dict[str, float], owners: tuple[str, ...]) -> list[Table]:
+    """One table, or none where no feature is of a known family."""
     members = defaultdict(list)
     for feature, weight in weights.items():
         # The LLD's name alone: a functional's name may hold a family's word too.
         members[_family(feature.partition("_sma")[0])].append(weight)
+    if not members.keys() & _FAMILIES.keys():
+        return []
     total = sum(weights.values()) or 1.0
     shares = [(sum(w) / total, len(w) / len(weights), name) for name, w in members.items()]
     shares.sort(reverse=True)
-    return Table(
+    table = Table(
         place("weights", *owners),
         "The SVM's weight by LLD family",
         ["Family", "Weight %", "Features %"],
@@ -37,6 +40,7 @@ def weights_table(weights: dict[str, float], owners: tuple[str, ...]) -> Table:
         "exceeds its share of the features.",
         shades=[[weight, 0.0] for weight, _, _ in shares],
     )
+    return [table]
 
 
 @cache

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from paraling.evaluation.outcome import Vectors
+from paraling.evaluation.results import TaskResults
 from paraling.files import written_atomically
-from paraling.report.findings import TaskFindings
 from paraling.report.text import arff_text, write_csv
 
 _CLIPS_AT_ONCE = 2000
@@ -15,7 +15,7 @@ _IDENTITY = ("corpus", "file", "start", "end", "speaker")
 
 
 def write_functionals(
-    task: TaskFindings, vectors: Vectors, formats: list[str], folder: Path
+    task: TaskResults, vectors: Vectors, formats: list[str], folder: Path
 ) -> None:
     """A file for each partition of a single split, or one for all clips of a cross-validation."""
     first, *others = folds = task.task.folds
@@ -35,7 +35,7 @@ def _batches(vectors: Vectors, clips: list[int]) -> Iterator[tuple[list[int], np
         yield batch, vectors.read(batch)
 
 
-def _write_arff(task: TaskFindings, vectors: Vectors, clips: list[int], path: Path) -> None:
+def _write_arff(task: TaskResults, vectors: Vectors, clips: list[int], path: Path) -> None:
     """WEKA's SMO refuses string attributes, so the clips are named in a CSV file beside it."""
     classes = "{" + ",".join(map(arff_text, task.outcome.classes)) + "}"
     numbers = "%.9g," * len(vectors.names)  # nine digits hold any float32
@@ -54,7 +54,7 @@ def _write_arff(task: TaskFindings, vectors: Vectors, clips: list[int], path: Pa
     write_csv(path.with_suffix(".csv"), [_IDENTITY, *names])
 
 
-def _write_parquet(task: TaskFindings, vectors: Vectors, clips: list[int], path: Path) -> None:
+def _write_parquet(task: TaskResults, vectors: Vectors, clips: list[int], path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 

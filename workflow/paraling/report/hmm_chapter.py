@@ -3,19 +3,21 @@
 from collections import defaultdict
 
 from paraling.evaluation.outcome import HmmExhibit
+from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.examples import clip_name
-from paraling.report.findings import TaskFindings
-from paraling.report.text import fixed, percent
+from paraling.report.text import fixed, percent, value_text
 
+_HMM_TYPES = ("hmm", "gaussian_hmm")
+_COMPARED_TYPES = (*_HMM_TYPES, "svm", "fusion")
 _CONDITIONS = {"devel": "Train vs. devel", "test": "Train + devel vs. test"}
 
 
-def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
+def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:
     by_corpus = defaultdict(list)
     for task in tasks:
-        if any(s.config["type"] in ("hmm", "gaussian_hmm") for s in task.outcome.systems):
+        if any(s.config["type"] in _HMM_TYPES for s in task.outcome.systems):
             by_corpus[task.task.corpus].append(task)
     groups = [Group(name, [_table_1(tasks)], folded=False) for name, tasks in by_corpus.items()]
     exhibits = [(t, s.name, s.hmm) for t in tasks for s in t.outcome.systems if s.hmm]
@@ -29,21 +31,22 @@ def chapter(tasks: list[TaskFindings], formats: list[str]) -> Chapter:
     return Chapter("hmm", "The HMM", introduction, groups)
 
 
-def _table_1(tasks: list[TaskFindings]) -> Table:
+def _table_1(tasks: list[TaskResults]) -> Table:
     notes, rows = Footnotes(), []
     systems = {system.name: system.config for task in tasks for system in task.outcome.systems}
     for partition, condition in _CONDITIONS.items():
         for name, config in systems.items():
             results = [task.result(name, partition) for task in tasks]
-            if not any(results):
+            if config["type"] not in _COMPARED_TYPES or not any(results):
                 continue
             cells = []
             for r in results:
                 cells += (
-                    [percent(r.rows.score), fixed(r.rows.other_scores()["wa"])] if r else [""] * 2
+                    [percent(r.rows.score), fixed(r.rows.other_scores["wa"])] if r else [""] * 2
                 )
             if config["type"] == "svm":
-                name = f"{name} ({config['encoder'] or ', '.join(config['features'])})"
+                source = config.get("encoder") or config.get("features")
+                name = f"{name} ({value_text(source).strip('[]')})"
             marks = [mark for result in results if result for mark in result.marks]
             rows.append([condition, notes.on(name, marks), *cells])
     return Table(
@@ -56,9 +59,7 @@ def _table_1(tasks: list[TaskFindings]) -> Table:
     )
 
 
-def _inside(
-    task: TaskFindings, system: str, exhibit: HmmExhibit, formats: list[str]
-) -> list[Block]:
+def _inside(task: TaskResults, system: str, exhibit: HmmExhibit, formats: list[str]) -> list[Block]:
     owners = (*task.owners, system)
     blocks: list[Block] = []
     if curves := {name: values for name, values in exhibit.curves.items() if len(values)}:

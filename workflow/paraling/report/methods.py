@@ -3,7 +3,7 @@
 from typing import Any
 
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
-from paraling.report.findings import TaskFindings
+from paraling.evaluation.results import TaskResults
 from paraling.report.text import value_text
 from paraling.settings.pruning import PRUNING_PRESETS
 from paraling.wording import counted, listing
@@ -15,7 +15,7 @@ _POOLINGS = {
 }
 
 
-def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
+def paragraphs(outcome: RunOutcome, tasks: list[TaskResults]) -> list[str]:
     systems = {system.name: system for task in outcome.tasks for system in task.systems}
     data = [_data(task) for task in tasks]
     for name, corpus in outcome.config["corpora"].items():
@@ -42,17 +42,17 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskFindings]) -> list[str]:
     version = f"paraling {outcome.versions.get('paraling', '')}".strip()
     evaluation.append(f"The experiments ran in {version} with seed {outcome.config['seed']}.")
     recipes = [_system(system) for system in systems.values()]
-    if any(task.regression for task in tasks):
+    if any(s.config["type"] == "svm" for t in tasks if t.regression for s in t.outcome.systems):
         recipes.append(
-            "Regression tasks used support vector regression, without class weights, and any "
-            "pruning learnt from the binned target."
+            "For regression, the SVM systems used support vector regression, without class "
+            "weights, and any pruning learnt from the binned target."
         )
     return [" ".join(data), " ".join(recipes), " ".join(evaluation)]
 
 
-def _data(findings: TaskFindings) -> str:
-    task, classes = findings.task, findings.outcome.classes
-    clips = [findings.dataset.clips[position] for position in task.labels]
+def _data(results: TaskResults) -> str:
+    task, classes = results.task, results.outcome.classes
+    clips = [results.dataset.clips[position] for position in task.labels]
     speakers = {(clip.corpus, clip.speaker) for clip in clips}
     target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
     return (
@@ -66,7 +66,12 @@ def _data(findings: TaskFindings) -> str:
 
 def _system(system: SystemOutcome) -> str:
     config = system.config
-    describe = {"svm": _svm, "fusion": _fusion}.get(config["type"], _sequence_model)
+    describe = {
+        "svm": _svm,
+        "fusion": _fusion,
+        "hmm": _sequence_model,
+        "gaussian_hmm": _sequence_model,
+    }.get(config["type"], lambda _: f"is of the type {config['type']}")
     sentences = [f"The system “{system.name}” {describe(system)}."]
     if config.get("augment"):
         sentences.append(

@@ -7,6 +7,7 @@ from pathlib import Path
 import jinja2
 
 from paraling.evaluation.outcome import RunOutcome
+from paraling.evaluation.results import TaskResults, assess
 from paraling.report import (
     calibration_chapter,
     error_chapter,
@@ -19,16 +20,21 @@ from paraling.report import (
     score_chapter,
 )
 from paraling.report.blocks import place
-from paraling.report.findings import TaskFindings, find
 from paraling.report.functionals import write_functionals
 from paraling.report.text import write_text
+from paraling.report.verdicts import (
+    cautions,
+    extent,
+    pruning_text,
+    verdict_text,
+)
 from paraling.wording import counted
 
 _MOST_ROWS = 100  # of a table on the page; its export has all
 
 
 def write_report(outcome: RunOutcome, folder: Path) -> None:
-    tasks = find(outcome)
+    tasks = assess(outcome.dataset, outcome.tasks)
     settings = outcome.config["report"]
     formats = settings["figures"]
     facts = provenance.record(outcome)
@@ -67,7 +73,7 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
     write_text(folder / "report.html", page)
 
 
-def _export_data(task: TaskFindings, settings: dict[str, list[str]], folder: Path) -> None:
+def _export_data(task: TaskResults, settings: dict[str, list[str]], folder: Path) -> None:
     for system in task.outcome.systems:
         own = place("", *task.owners, system.name)
         exports.write_submission(task, system, folder / "submissions" / own)
@@ -88,4 +94,6 @@ def _template() -> jinja2.Template:
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["counted"] = counted
+    for words in (cautions, extent, pruning_text, verdict_text):
+        environment.globals[words.__name__] = words
     return environment.get_template("page.html")

@@ -7,8 +7,10 @@ from typing import Any
 
 from paraling.evaluation.outcome import RunOutcome
 from paraling.report.blocks import Block, Chapter, Group, Table, place
-from paraling.report.findings import choice_text
 from paraling.report.text import fixed
+from paraling.report.verdicts import (
+    choice_text,
+)
 
 
 def record(outcome: RunOutcome) -> dict[str, Any]:

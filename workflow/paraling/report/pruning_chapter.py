@@ -7,31 +7,34 @@ from typing import Any
 import numpy as np
 
 from paraling.evaluation.outcome import PruningExhibit, SystemOutcome, Trial
+from paraling.evaluation.results import OPTIMISTIC, TaskResults
 from paraling.report import examples, figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.findings import OPTIMISTIC, TaskFindings, choice_text
 from paraling.report.text import percent, setting_text, value_text
+from paraling.report.verdicts import (
+    choice_text,
+    measure_of,
+)
 
 
 @dataclass(frozen=True)
 class _Sweep:
     """One system's trials on one task, with their scores on pooled devel clips."""
 
-    task: TaskFindings
+    task: TaskResults
     system: SystemOutcome
     unpruned: float
     trials: dict[str, Trial]  # the pruned ones, by their setting as text
     scores: dict[str, float]
 
 
-def chapter(tasks: list[TaskFindings], config: dict[str, Any]) -> Chapter:
+def chapter(tasks: list[TaskResults], config: dict[str, Any]) -> Chapter:
     families: dict[tuple[str, str, bool], list[_Sweep]] = defaultdict(list)
     details: list[Group] = []
     for task in tasks:
         for system in task.outcome.systems:
-            if any(trial.pruned for trial in system.trials):
-                family = (task.task.corpus, system.name, task.regression)
-                families[family].append(_sweep(task, system))
+            if sweep := _sweep(task, system):
+                families[task.task.corpus, system.name, task.regression].append(sweep)
             if system.pruning:
                 title = f"{task.title}, {system.name}: clusters and pruned clips"
                 blocks = _what_was_pruned(task, system, system.pruning, config)
@@ -54,18 +57,26 @@ def chapter(tasks: list[TaskFindings], config: dict[str, Any]) -> Chapter:
     )
 
 
-def _sweep(task: TaskFindings, system: SystemOutcome) -> _Sweep:
-    def score(trial: Trial) -> float:
-        return task.labels.beside(trial.devel).score
+def _sweep(task: TaskResults, system: SystemOutcome) -> _Sweep | None:
+    """None unless the system has devel scores both with and without pruning."""
+    if len({trial.pruned for trial in system.trials}) < 2:
+        return None
+    scored = list(zip(system.trials, task.trial_scores(system), strict=True))
+    unpruned = max(score for trial, score in scored if not trial.pruned)
+    if np.isnan(unpruned):
+        return None
+    trials = {setting_text(trial.setting): trial for trial, _ in scored if trial.pruned}
+    scores = {setting_text(trial.setting): score for trial, score in scored if trial.pruned}
+    return _Sweep(task, system, unpruned, trials, scores)
 
-    trials = {setting_text(trial.setting): trial for trial in system.trials if trial.pruned}
-    unpruned = max(score(trial) for trial in system.trials if not trial.pruned)
-    return _Sweep(task, system, unpruned, trials, {k: score(t) for k, t in trials.items()})
+
+def _marks(sweeps: list[_Sweep]) -> list[str]:
+    return [mark for sweep in sweeps for mark in sweep.task.trial_marks(sweep.system)]
 
 
 def _summary(sweeps: list[_Sweep], formats: list[str]) -> list[Block]:
     first = sweeps[0]
-    measure = first.task.measure
+    measure = measure_of(first.task)
     suffix = "_regression" * first.task.regression
     owners = (first.task.task.corpus, first.system.name)
     cells = list(first.trials)
@@ -95,13 +106,13 @@ def _summary(sweeps: list[_Sweep], formats: list[str]) -> list[Block]:
         _table_1(sweeps, best_overall=cells[int(np.argmax(scores))], suffix=suffix),
         Picture(
             place(f"figure3{suffix}", *owners),
-            notes.on(f"Drop rate against mean {measure.name}", first.system.marks),
+            notes.on(f"Drop rate against mean {measure.name}", _marks(sweeps)),
             notes.after("The paper's Figure 3. Each point is a setting, averaged over the tasks."),
             figures.saved(figure, formats),
         ),
         Table(
             place(f"grid_axes{suffix}", *owners),
-            notes.on("The effect of each grid axis, on devel", first.system.marks),
+            notes.on("The effect of each grid axis, on devel", _marks(sweeps)),
             ["Axis", "Value", "Settings", "Gain", "Dropped %", "Dropped in train %", "Emptied %"],
             effects,
             notes.after(
@@ -120,14 +131,16 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
     def add(name: str, partition: str, scores: list[float], marks: list[str]) -> None:
         if not np.isnan(scores).all():
             mean = [float(np.mean(scores))] * (len(sweeps) > 1)
-            rows.append([notes.on(name, marks), partition, *map(task.measure.text, scores + mean)])
+            rows.append(
+                [notes.on(name, marks), partition, *map(measure_of(task).text, scores + mean)]
+            )
 
     def add_system(row: str, name: str, partition: str) -> None:
         results = [sweep.task.result(name, partition) for sweep in sweeps]
         scores = [result.rows.score if result else np.nan for result in results]
         add(row, partition, scores, [mark for r in results if r for mark in r.marks])
 
-    marks = [mark for sweep in sweeps for mark in sweep.system.marks]
+    marks = _marks(sweeps)
     chosen = [OPTIMISTIC, *marks]
     several_unpruned = len(system.trials) - len(sweeps[0].trials) > 1
     add("FP-NON", "devel", [s.unpruned for s in sweeps], chosen if several_unpruned else marks)
@@ -148,7 +161,7 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
         add_system("BASELINE", baseline, "test")
     return Table(
         place(f"pruning_table1{suffix}", task.task.corpus, system.name),
-        f"{task.measure.heading} with and without pruning",
+        f"{measure_of(task).heading} with and without pruning",
         ["", "Partition", *(s.task.task.name for s in sweeps), *["Mean"] * (len(sweeps) > 1)],
         rows,
         notes.after(note),
@@ -156,21 +169,21 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
     )
 
 
-def _baseline(task: TaskFindings, pruned: SystemOutcome) -> str | None:
+def _baseline(task: TaskResults, pruned: SystemOutcome) -> str | None:
     """The unpruned SVM on functionals; of several, the first with the pruned one's features."""
     plain = [
         system
         for system in task.outcome.systems
         if system.config["type"] == "svm"
-        and system.config["pooling"] == ["functionals"]
+        and system.config.get("pooling") == ["functionals"]
         and not any(system.config.get(key) for key in ("pruning", "encoder", "frame_ratios"))
     ]
-    plain.sort(key=lambda system: system.config["features"] != pruned.config["features"])
+    plain.sort(key=lambda system: system.config.get("features") != pruned.config.get("features"))
     return plain[0].name if plain else None
 
 
 def _what_was_pruned(
-    task: TaskFindings, system: SystemOutcome, exhibit: PruningExhibit, config: dict[str, Any]
+    task: TaskResults, system: SystemOutcome, exhibit: PruningExhibit, config: dict[str, Any]
 ) -> list[Block]:
     owners = (*task.owners, system.name)
     classes = task.outcome.classes or sorted(set(exhibit.cluster_class.tolist()) - {""})

@@ -1,13 +1,14 @@
 """The answer for each task, and the scores and tests behind it."""
 
-from statistics import fmean
-
 import numpy as np
 
+from paraling.evaluation.results import TaskResults, label_marks
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.findings import Result, TaskFindings
 from paraling.report.text import fixed, p_value
+from paraling.report.verdicts import (
+    measure_of,
+)
 from paraling.wording import counted
 
 _HEADINGS = {
@@ -19,37 +20,39 @@ _HEADINGS = {
 }
 
 
-def answer(task: TaskFindings, formats: list[str]) -> list[Block]:
-    measure, notes = task.measure, Footnotes()
+def answer(task: TaskResults, formats: list[str]) -> list[Block]:
+    measure, notes = measure_of(task), Footnotes()
     names = [notes.on(result.system.name, result.marks) for result in task.answers]
-    estimates = [result.estimate for result in task.answers]
+    estimates = [result.rows.estimate for result in task.answers]
+    where = place("answer", *task.owners)
+    table = Table(
+        where,
+        f"Scores on {task.partition}",
+        ["System", measure.heading, "95 % interval", "Above chance"],
+        [
+            [name, measure.text(e.value), measure.span(e.low, e.high), _above(task, e.low)]
+            for name, e in zip(names, estimates, strict=True)
+        ],
+        notes.after(f"Chance is {measure.text(task.rows.chance)}." * task.rows.scorable),
+    )
+    if not task.rows.scorable:
+        return [table]
     figure = figures.intervals(
         names,
         measure.scale * np.array([[e.value, e.low, e.high] for e in estimates]),
         measure.scale * task.rows.chance,
         measure.heading,
     )
-    where = place("answer", *task.owners)
-    return [
-        Table(
-            where,
-            f"Scores on {task.partition}",
-            ["System", measure.heading, "95 % interval", "Above chance"],
-            [
-                [name, measure.text(e.value), measure.span(e.low, e.high), _above(task, e.low)]
-                for name, e in zip(names, estimates, strict=True)
-            ],
-            notes.after(f"Chance is {measure.text(task.rows.chance)}."),
-        ),
-        Picture(where, "", "", figures.saved(figure, formats)),
-    ]
+    return [table, Picture(where, "", "", figures.saved(figure, formats))]
 
 
-def _above(task: TaskFindings, low: float) -> str:
+def _above(task: TaskResults, low: float) -> str:
+    if not task.rows.scorable:
+        return "n/a"
     return "yes" if low > task.rows.chance else "unclear"
 
 
-def chapter(tasks: list[TaskFindings]) -> Chapter:
+def chapter(tasks: list[TaskResults]) -> Chapter:
     count = sum(not np.isnan(c.p_holm) for task in tasks for c in task.comparisons)
     groups: list[Group] = []
     for task in tasks:
@@ -71,20 +74,20 @@ def chapter(tasks: list[TaskFindings]) -> Chapter:
     )
 
 
-def _pooled(task: TaskFindings) -> Table:
-    measure, notes = task.measure, Footnotes()
+def _pooled(task: TaskResults) -> Table:
+    measure, notes = measure_of(task), Footnotes()
     rows = [
         [
             notes.on(result.system.name, result.marks),
             result.partition,
             str(result.rows.speaker_count),
-            measure.text(result.estimate.value),
-            measure.span(result.estimate.low, result.estimate.high),
-            *(fixed(score, measure.digits) for score in result.rows.other_scores().values()),
+            measure.text(result.rows.estimate.value),
+            measure.span(result.rows.estimate.low, result.rows.estimate.high),
+            *(fixed(score, measure.digits) for score in result.rows.other_scores.values()),
         ]
         for result in sorted(task.results, key=lambda result: result.partition != "test")
     ]
-    others = [_HEADINGS[name] for name in task.rows.other_scores()]
+    others = [_HEADINGS[name] for name in task.rows.other_scores]
     return Table(
         place("scores", *task.owners),
         "Scores pooled over folds" if len(task.task.folds) > 1 else "Scores",
@@ -95,8 +98,8 @@ def _pooled(task: TaskFindings) -> Table:
     )
 
 
-def _differences(task: TaskFindings) -> Table:
-    measure, notes = task.measure, Footnotes()
+def _differences(task: TaskResults) -> Table:
+    measure, notes = measure_of(task), Footnotes()
     header = ["System", "Difference", "95 % interval", "Speaker p", "Corrected p"]
     rows = [
         [
@@ -122,19 +125,28 @@ def _differences(task: TaskFindings) -> Table:
     )
 
 
-def _per_fold(task: TaskFindings) -> Table:
-    def by_fold(result: Result) -> dict[str, float]:
-        return {fold: rows.score for fold, rows in result.rows.split_by(result.rows.folds)}
-
-    notes = Footnotes()
+def _per_fold(task: TaskResults) -> Table:
+    """The main score of each fold, or its WA or MAE where no fold has two distinct labels."""
+    measure, notes = measure_of(task), Footnotes()
     header = ["Fold", *(notes.on(result.system.name, result.marks) for result in task.answers)]
-    scores = [by_fold(result) for result in task.answers]
-    folds = [fold.name for fold in task.task.folds if fold.name in scores[0]]
-    mean = ["Mean of folds", *(task.measure.text(fmean(s.values())) for s in scores)]
+    systems = [dict(result.rows.split_by(result.rows.folds)) for result in task.answers]
+    folds = [fold.name for fold in task.task.folds if fold.name in systems[0]]
+    note = "Each fold is scored alone, so the mean can differ from the pooled score."
+    if any(rows.scorable for rows in systems[0].values()):
+        heading = measure.heading
+        scores = [[measure.scale * rows[fold].score for rows in systems] for fold in folds]
+        names = [notes.on(fold, label_marks(systems[0][fold])) for fold in folds]
+    else:
+        other = "mae" if task.regression else "wa"
+        heading, names = _HEADINGS[other], folds
+        scores = [[rows[fold].other_scores[other] for rows in systems] for fold in folds]
+        note += f" Each fold's clips have one label, so no fold has a {measure.name}."
+        header[1:] = [f"{name}, {heading}" for name in header[1:]]
+    lines = [("Mean of folds", np.nanmean(scores, axis=0)), *zip(names, scores, strict=True)]
     return Table(
         place("folds", *task.owners),
-        f"{task.measure.heading} per fold, on {task.partition}",
+        f"{heading} per fold, on {task.partition}",
         header,
-        [mean, *([fold, *(task.measure.text(s[fold]) for s in scores)] for fold in folds)],
-        notes.after("Each fold is scored alone, so the mean can differ from the pooled score."),
+        [[name, *(fixed(score, measure.digits) for score in line)] for name, line in lines],
+        notes.after(note),
     )

@@ -1,12 +1,17 @@
 """One task's answer as the plain table that a run prints."""
 
+from paraling.evaluation.results import TaskResults
 from paraling.report.blocks import Footnotes
-from paraling.report.findings import TaskFindings
 from paraling.report.text import fixed, one_line
+from paraling.report.verdicts import (
+    cautions,
+    extent,
+    measure_of,
+)
 
 
-def summary(task: TaskFindings) -> str:
-    measure = task.measure
+def summary(task: TaskResults) -> str:
+    measure = measure_of(task)
     other = "mae" if task.regression else "wa"
     verdicts = {
         c.result.system.name: f"{measure.text(c.difference.value, signed=True)}, {c.verdict}"
@@ -16,20 +21,20 @@ def summary(task: TaskFindings) -> str:
     against = f"against {task.outcome.compare_to}" if verdicts else ""
     table = [["system", measure.name, "95 % interval", other.upper(), against]]
     for result in task.answers:
-        name, estimate = result.system.name, result.estimate
+        name, estimate = result.system.name, result.rows.estimate
         table.append(
             [
                 notes.on(name, result.marks),
                 measure.text(estimate.value),
                 measure.span(estimate.low, estimate.high),
-                fixed(result.rows.other_scores()[other], measure.digits),
+                fixed(result.rows.other_scores[other], measure.digits),
                 verdicts.get(name, ""),
             ]
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = [f"{task.title} ({task.extent}; chance is {measure.text(task.rows.chance)})"]
+    lines = [f"{task.title} ({extent(task)}; chance is {measure.text(task.rows.chance)})"]
     for row in table:
         cells = (f"{c:{side}{w}}" for c, side, w in zip(row, "<>>><", widths, strict=True))
         lines.append("  " + "  ".join(cells).rstrip())
-    lines += [f"  {line}" for line in (*notes.lines, *task.cautions)]
+    lines += [f"  {line}" for line in (*notes.lines, *cautions(task))]
     return "".join(one_line(line) + "\n" for line in lines)

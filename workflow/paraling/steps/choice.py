@@ -8,48 +8,34 @@ import numpy as np
 from paraling.evaluation.calibration import Calibration
 from paraling.evaluation.choice import choose
 from paraling.evaluation.fusion import Fusion
+from paraling.evaluation.scores import Scores
 from paraling.steps.layout import choice_file
 from paraling.steps.stored_chain import StoredChain
-from paraling.steps.worksheet import Entry, Take, Worksheet, classes_of
+from paraling.steps.worksheet import Entry, Worksheet
 from paraling.systems.stage import Stage, lineage
 from paraling.systems.state import load_state, save_state
 
 
-class Devel:
+def _devel(sheet: Worksheet, entry: Entry, outputs: np.ndarray) -> Scores:
     """The devel clips of all folds, one fold after another."""
+    splits = sheet.splits(entry.scope("tune"))
+    clips = [take.clip for split in splits for take in split.held]
+    folds = [split.fold for split in splits for _ in split.held]
+    return Scores.of(sheet.dataset, sheet.task(entry.corpus, entry.task), clips, folds, outputs)
 
-    def __init__(self, sheet: Worksheet, entry: Entry) -> None:
-        self.splits = sheet.splits(entry.scope("tune"))
-        takes: list[Take] = [take for split in self.splits for take in split.held]
-        clips = [sheet.dataset.clips[take.clip] for take in takes]
-        self.classes = classes_of(sheet.task(entry.corpus, entry.task))
-        self.speakers = np.array([f"{clip.corpus}/{clip.speaker}" for clip in clips])
-        labels = np.array(sheet.labels(entry.corpus, entry.task, takes))
-        self.truth = np.searchsorted(self.classes, labels) if self.classes else labels
-        ends = np.cumsum([len(split.held) for split in self.splits])
-        self.rows = {
-            split.fold: slice(end - len(split.held), end)
-            for split, end in zip(self.splits, ends, strict=True)
-        }
 
-    def best(
-        self, scores: list[np.ndarray], rows: slice, among: list[int], fallback: int | None = None
-    ) -> int:
-        predictions = [
-            scores[number][rows].argmax(axis=1) if self.classes else scores[number][rows, 0]
-            for number in among
-        ]
-        position = choose(
-            self.truth[rows],
-            predictions,
-            self.speakers[rows],
-            regression=not self.classes,
-            fallback=None if fallback is None else among.index(fallback),
-        )
-        return among[position]
+def _best(candidates: list[Scores], among: list[int], fallback: int | None = None) -> int:
+    position = None if fallback is None else among.index(fallback)
+    return among[choose([candidates[number] for number in among], position)]
 
-    def calibration(self, scores: np.ndarray, rows: slice) -> Calibration | None:
-        return Calibration().fit(scores, self.truth[rows]) if self.classes else None
+
+def _verdict(number: int, setting: dict[str, Any], devel: Scores) -> dict[str, Any]:
+    return {
+        "number": number,
+        "setting": setting,
+        "scores": devel.outputs,
+        "calibration": None if devel.regression else Calibration().fit(devel.outputs, devel.truth),
+    }
 
 
 def choose_setting(
@@ -57,30 +43,35 @@ def choose_setting(
 ) -> None:
     """Writes a verdict for each fold, and one on all folds' devel clips for `paraling train`."""
     entry = sheet.entry(corpus, task, system)
-    devel = Devel(sheet, entry)
+    splits = sheet.splits(entry.scope("tune"))
     if entry.fusions:
         members = {
             name: load_state(sheet.folder / choice_file(sheet.entry(corpus, task, name)), "choice")
             for name in entry.members
         }
+        devel = _devel(sheet, entry, members[entry.members[0]]["pooled"]["scores"])
         folds = {
-            fold: _fused(entry, devel, rows, {n: m["folds"][fold] for n, m in members.items()})
-            for fold, rows in devel.rows.items()
+            fold: _fused(entry, devel.fold(fold), {n: m["folds"][fold] for n, m in members.items()})
+            for fold in (split.fold for split in splits)
         }
-        pooled = _fused(entry, devel, slice(None), {n: m["pooled"] for n, m in members.items()})
+        pooled = _fused(entry, devel, {n: m["pooled"] for n, m in members.items()})
         save_state(outputs[0], choice={"folds": folds, "pooled": pooled}, trials=[], pruning=None)
         return
-    chains = [StoredChain(sheet, entry.scope("tune"), split, set()) for split in devel.splits]
+    chains = [StoredChain(sheet, entry.scope("tune"), split, set()) for split in splits]
     trials = [_trial(chains, candidate.last) for candidate in entry.candidates]
-    scores = [trial["scores"] for trial in trials]
+    devel = _devel(sheet, entry, trials[0]["scores"])
+
+    def candidates(rows: np.ndarray | slice) -> list[Scores]:
+        table = devel.take(rows)
+        return [table.with_outputs(trial["scores"][rows]) for trial in trials]
+
+    everywhere = candidates(slice(None))
     choice = {
-        "folds": {fold: _chosen(entry, devel, scores, rows) for fold, rows in devel.rows.items()},
-        "pooled": _chosen(entry, devel, scores, slice(None)),
+        "folds": {s.fold: _chosen(entry, candidates(devel.folds == s.fold)) for s in splits},
+        "pooled": _chosen(entry, everywhere),
     }
     pruned = [number for number, candidate in enumerate(entry.candidates) if candidate.pruned]
-    exhibit = (
-        _exhibit(entry, chains[0], devel.best(scores, slice(None), pruned)) if pruned else None
-    )
+    exhibit = _exhibit(entry, chains[0], _best(everywhere, pruned)) if pruned else None
     save_state(outputs[0], choice=choice, trials=trials, pruning=exhibit)
 
 
@@ -88,38 +79,25 @@ def masks_of(last: Stage) -> list[Stage]:
     return [stage for stage in lineage(last) if stage.kind == "masks"]
 
 
-def _chosen(entry: Entry, devel: Devel, scores: list[np.ndarray], rows: slice) -> dict[str, Any]:
+def _chosen(entry: Entry, candidates: list[Scores]) -> dict[str, Any]:
     fallback = None
     if entry.pruning == "optional":
-        unpruned = [number for number, c in enumerate(entry.candidates) if not c.pruned]
-        fallback = devel.best(scores, rows, unpruned)
-    number = devel.best(scores, rows, entry.selectable, fallback)
-    return {
-        "number": number,
-        "setting": entry.candidates[number].setting,
-        "scores": scores[number][rows],
-        "calibration": devel.calibration(scores[number][rows], rows),
-    }
+        fallback = _best(candidates, [n for n, c in enumerate(entry.candidates) if not c.pruned])
+    number = _best(candidates, entry.selectable, fallback)
+    return _verdict(number, entry.candidates[number].setting, candidates[number])
 
 
-def _fused(entry: Entry, devel: Devel, rows: slice, verdicts: dict[str, Any]) -> dict[str, Any]:
-    fusions, scores = [], []
+def _fused(entry: Entry, devel: Scores, verdicts: dict[str, Any]) -> dict[str, Any]:
+    fusions, candidates = [], []
     for setting in entry.fusions:
         member_scores = [verdicts[name]["scores"] for name in setting["members"]]
-        fusions.append(Fusion(method=setting["method"]).fit(member_scores, devel.truth[rows]))
-        scores.append(np.zeros((len(devel.truth), member_scores[0].shape[1])))
-        scores[-1][rows] = fusions[-1].class_scores(member_scores)
-    number = devel.best(scores, rows, [*range(len(scores))])
+        fusions.append(Fusion(method=setting["method"]).fit(member_scores, devel.truth))
+        candidates.append(devel.with_outputs(fusions[-1].class_scores(member_scores)))
+    number = choose(candidates)
     setting = entry.fusions[number]
-    weights = dict(zip(setting["members"], fusions[number].weights_.tolist(), strict=True))
-    return {
-        "number": number,
-        "setting": {"method": setting["method"]}
-        | {f"weight of {n}": w for n, w in weights.items()},
-        "scores": scores[number][rows],
-        "calibration": devel.calibration(scores[number][rows], rows),
-        "fusion": fusions[number],
-    }
+    weights = zip(setting["members"], fusions[number].weights_.tolist(), strict=True)
+    shown = {"method": setting["method"]} | {f"weight of {n}": w for n, w in weights}
+    return _verdict(number, shown, candidates[number]) | {"fusion": fusions[number]}
 
 
 def _trial(chains: list[StoredChain], last: Stage) -> dict[str, Any]:

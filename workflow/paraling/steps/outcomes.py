@@ -8,9 +8,9 @@ import numpy as np
 
 from paraling.evaluation.outcome import (
     HmmExhibit,
+    Outputs,
     PruningExhibit,
     RunOutcome,
-    Scored,
     SystemOutcome,
     TaskOutcome,
     Trial,
@@ -48,11 +48,11 @@ def _system(sheet: Worksheet, entry: Entry, exhibits: bool) -> SystemOutcome:
     tune, final = sheet.splits(entry.scope("tune")), sheet.splits(entry.scope("final"))
     devel = _scored(tune, [verdicts[split.fold]["scores"] for split in tune], verdicts)
     test_scores = [_refitted(sheet, entry, split, "values")["values"] for split in final]
-    empty = Scored(devel.clips[:0], devel.folds[:0], devel.scores[:0])
+    empty = Outputs(devel.clips[:0], devel.folds[:0], devel.values[:0])
     trials = [
         Trial(
             candidate.setting,
-            Scored(devel.clips, devel.folds, trial.pop("scores")),
+            Outputs(devel.clips, devel.folds, trial.pop("scores")),
             candidate.pruned,
             **trial,
         )
@@ -85,13 +85,13 @@ def _system(sheet: Worksheet, entry: Entry, exhibits: bool) -> SystemOutcome:
     )
 
 
-def _scored(splits: list[Split], scores: list[np.ndarray], verdicts: dict[str, Any]) -> Scored:
+def _scored(splits: list[Split], scores: list[np.ndarray], verdicts: dict[str, Any]) -> Outputs:
     probabilities = [
         calibration.probabilities(fold_scores)
         for split, fold_scores in zip(splits, scores, strict=True)
         if (calibration := verdicts[split.fold]["calibration"])
     ]
-    return Scored(
+    return Outputs(
         np.array([take.clip for split in splits for take in split.held]),
         np.array([split.fold for split in splits for _ in split.held]),
         np.concatenate(scores),
