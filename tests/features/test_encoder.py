@@ -1,14 +1,20 @@
-"""Whisper is the real whisper-tiny. The wav2vec2 family is built small, with random weights."""
+"""Most encoders here are small, with random weights. Slow tests use the real whisper-tiny."""
 
-import json
+import os
+import subprocess
+import sys
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from mock_hub import write_whisper
 from paraling.errors import ParalingError
-from paraling.features import encoder_source
+from paraling.features import encoder, encoder_onnx
 from paraling.features.encoder import Encoder
-from paraling.features.encoder_source import describe_encoder, encoder_folder
+from paraling.features.encoder_source import encoder_cache
+from paraling.features.moments import Moments
 
 TINY = "openai/whisper-tiny"
 
@@ -19,6 +25,10 @@ def sound(seconds):
     return (0.3 * np.sin(900 * time) * np.sin(7 * time) + noise).astype(np.float32)
 
 
+def relative_error(ours, reference):
+    return np.linalg.norm(ours.astype(float) - reference) / np.linalg.norm(reference.astype(float))
+
+
 @pytest.fixture
 def transformers():
     pytest.importorskip("torch", reason="needs the encoder extra")
@@ -26,71 +36,156 @@ def transformers():
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """Describing a folder reads its files only."""
-    monkeypatch.setattr(encoder_source, "find_spec", lambda name: True)
-    config = {"model_type": "hubert", "num_hidden_layers": 3, "hidden_size": 8}
-    (tmp_path / "config.json").write_text(json.dumps(config))
-    return tmp_path
+def small(tmp_path, monkeypatch):
+    """The name of a small Whisper, which has a cache to itself."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return str(write_whisper(tmp_path / "model"))
 
 
-def test_a_missing_extra_has_a_remedy(monkeypatch):
-    monkeypatch.setattr(encoder_source, "find_spec", lambda name: None)
-    with pytest.raises(ParalingError, match=r"pip install 'paraling\[encoder\]'"):
-        describe_encoder(TINY)
+def frames_in_a_new_worker(model):
+    encoder._network.cache_clear()
+    return Encoder(model=model, layers=[2]).transform([sound(1)])[0]
 
 
-def test_changed_weights_are_noticed(folder):
-    (folder / "model.safetensors").write_bytes(b"before")
-    source = describe_encoder(str(folder))
-    assert (source.layers, source.width) == (3, 8)
-    (folder / "model.safetensors").write_bytes(b"after!")
-    with pytest.raises(ParalingError, match="have changed"):
-        Encoder(model=str(folder), revision=source.revision, layers=[1]).transform([sound(1)])
+@pytest.mark.parametrize("precision", ["int8", "float"])
+def test_any_length_and_digital_silence_give_finite_frames(small, precision):
+    signals = [sound(0), sound(0.001), sound(1.01), 0 * sound(2), sound(31), sound(15.5)]
+    frames = Encoder(model=small, layers=[2, 0], precision=precision).transform(signals)
+    assert frames.lengths.tolist() == [len(clip) for clip in frames] == [1, 1, 50, 100, 1550, 775]
+    assert (frames.hop, frames.names[0], frames.names[-1]) == (0.02, "layer2_0", "layer0_31")
+    assert all(clip.dtype == np.float16 and np.isfinite(clip).all() for clip in frames)
+    np.testing.assert_array_equal(frames[4][:775], frames[5])
 
 
-@pytest.mark.parametrize("layers", [[], [-1], [4], [1, 1]])
-def test_wrong_layers_are_refused(folder, layers):
+def test_int8_is_the_default_and_close_to_float(small):
+    exact = Encoder(model=small, layers=[3], precision="float").transform([sound(2)])[0]
+    assert (
+        1e-3
+        < relative_error(Encoder(model=small, layers=[3]).transform([sound(2)])[0], exact)
+        < 0.03
+    )
+
+
+def test_frames_depend_on_no_other_clip_layer_or_thread(small):
+    signals = [sound(0.3 + 0.1 * n) * 10.0 ** (n % 3 - 1) for n in range(12)]
+    together = Encoder(model=small, layers=[1, 3]).transform(signals)
+    with ThreadPoolExecutor(4) as pool:
+        alone = pool.map(Encoder(model=small, layers=[1]).transform, ([x] for x in signals))
+    for both, first in zip(together, alone, strict=True):
+        np.testing.assert_array_equal(both[:, :32], first[0])
+
+
+def test_a_long_clip_is_pooled_without_holding_its_frames(small, monkeypatch):
+    monkeypatch.setattr(encoder, "_MOST_FRAMES_KEPT", 100)
+    whisper, signal = Encoder(model=small, layers=[0, 1]), sound(60)
+    monkeypatch.setattr(encoder._network(whisper._source(), 1, "int8"), "longest", 50)
+    whisper.transform([])
+    tracemalloc.start()
+    vector = Moments().transform(frames := whisper.transform([signal, signal[:8000]]))[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    whole = frames[0].astype(float)
+    assert peak < frames[0].nbytes / 2
+    np.testing.assert_allclose(vector, np.r_[whole.mean(axis=0), whole.std(axis=0)], 1e-6)
+    np.testing.assert_allclose(Moments().transform(frames.take([1, 0]))[1], vector, 1e-6)
+
+
+def test_the_graph_is_cached_and_a_damaged_one_is_built_again(small, monkeypatch):
+    expected = frames_in_a_new_worker(small)
+    with monkeypatch.context() as patch:
+        patch.delattr(encoder_onnx, "_new_session")
+        np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
+    for pattern in "*/*.weights", "*/*.onnx":
+        (path,) = encoder_cache().glob(pattern)
+        os.truncate(path, 1000)
+        np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
+        assert path.stat().st_size > 1000
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(small, monkeypatch):
+    expected = frames_in_a_new_worker(small)
+    monkeypatch.setenv("XDG_CACHE_HOME", f"{small}/config.json")
+    encoder._describe_once.cache_clear()
+    np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
+
+
+@pytest.mark.parametrize("signal", [[np.nan], [-np.inf], [1e30], np.zeros((400, 2))])
+def test_bad_signals_are_refused(small, signal):
+    with pytest.raises(ParalingError, match="mono signals with finite samples"):
+        Encoder(model=small, layers=[1]).transform([signal])
+
+
+def test_bad_parameters_and_missing_weights_are_refused(small, tmp_path):
+    with pytest.raises(ParalingError, match="Allowed: int8, float"):
+        Encoder(model=small, layers=[1], precision="half").transform([])
     with pytest.raises(ParalingError, match="from 0 to 3"):
-        Encoder(model=str(folder), layers=layers).transform([sound(1)])
-
-
-def test_pickled_weights_and_other_families_are_refused(folder):
-    (folder / "pytorch_model.bin").touch()
-    with pytest.raises(ParalingError, match="no safetensors weights"):
-        encoder_folder(str(folder), "")
-    (folder / "config.json").write_text('{"model_type": "bert"}')
-    with pytest.raises(ParalingError, match="Allowed: whisper"):
-        describe_encoder(str(folder))
+        Encoder(model=small, layers=[4]).transform([])
+    other = str(write_whisper(tmp_path / "other", prefix="backbone."))
+    with pytest.raises(ParalingError, match=r"lacks the weights conv1\.weight"):
+        Encoder(model=other, layers=[1]).transform([])
 
 
 @pytest.mark.slow
-def test_a_missing_folder_has_a_remedy(transformers, tmp_path):
-    with pytest.raises(ParalingError, match="is no folder"):
-        describe_encoder(str(tmp_path / "absent"))
+def test_workers_start_together_without_torch_and_agree_whatever_their_threads(small):
+    code = (
+        "import sys, hashlib, numpy; from paraling.features.encoder import Encoder\n"
+        f"whisper = Encoder(model={small!r}, layers=[3])\n"
+        "frames = whisper.transform([numpy.sin(numpy.arange(99999))])[0]\n"
+        "assert not {'torch', 'transformers', 'numba'} & set(sys.modules)\n"
+        "assert not whisper.has_own_threads()\n"
+        "print(hashlib.sha256(frames).hexdigest())"
+    )
+
+    def worker(threads):
+        limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
+        return subprocess.check_output([sys.executable, "-c", code], env=os.environ | limits)
+
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(worker, [1, 2, 8]))) == 1
+    assert len(list(encoder_cache().glob("*/*.onnx"))) == 1
+    assert not list(encoder_cache().glob("*.partial"))
+
+
+def transformers_layers(extractor, model, signal):
+    """The encoder's hidden states for a full window of 30 s. The last one is normalised."""
+    mel = extractor(signal, sampling_rate=16000, return_tensors="pt").input_features
+    states = model.eval().requires_grad_(False).encoder(mel, output_hidden_states=True)
+    return [state[0].numpy() for state in states.hidden_states]
 
 
 @pytest.mark.slow
-def test_whisper_agrees_with_transformers_on_a_full_window(transformers):
-    ours = Encoder(model=TINY, layers=[2, 0]).transform([sound(30)])
-    path = encoder_folder(TINY, describe_encoder(TINY).revision)
-    extractor = transformers.AutoFeatureExtractor.from_pretrained(path)
-    mel = extractor(sound(30), sampling_rate=16000, return_tensors="pt").input_features
-    model = transformers.AutoModel.from_pretrained(path).requires_grad_(False)
-    states = model.encoder(mel, output_hidden_states=True).hidden_states
-    np.testing.assert_allclose(ours[0], np.hstack([states[2][0], states[0][0]]), 2e-3, 1e-3)
-    assert (ours.hop, ours.names[0], ours.names[-1]) == (0.02, "layer2_0", "layer0_383")
+def test_whisper_tiny_agrees_with_transformers(transformers):
+    extractor = transformers.AutoFeatureExtractor.from_pretrained(TINY)
+    states = transformers_layers(extractor, transformers.AutoModel.from_pretrained(TINY), sound(30))
+    exact = Encoder(model=TINY, layers=[3, 0], precision="float").transform([sound(30)])[0]
+    np.testing.assert_allclose(exact, np.hstack([states[3], states[0]]), 2e-3, 1e-3)
 
 
 @pytest.mark.slow
-def test_whisper_takes_any_length_and_layers_do_not_affect_each_other(transformers):
-    signals = [sound(0.001), sound(1.01), sound(31), sound(15.5)]
-    first = Encoder(model=TINY, layers=[1]).transform(signals)
-    assert first.lengths.tolist() == [1, 50, 1550, 775]
-    np.testing.assert_array_equal(first[2][:775], first[3])
-    revision = describe_encoder(TINY).revision
-    both = Encoder(model=TINY, revision=revision, layers=[1, 4]).transform(signals[1:2])
-    np.testing.assert_array_equal(both[0][:, :384], first[1])
+@pytest.mark.parametrize(
+    ("head", "bands", "dtype", "shard_size"),
+    [
+        ("WhisperForConditionalGeneration", 128, "float16", "1GB"),
+        ("WhisperForAudioClassification", 80, "bfloat16", "50KB"),
+        ("WhisperModel", 128, "float32", "50KB"),
+    ],
+)
+def test_each_kind_of_whisper_folder_agrees_with_transformers(
+    transformers, tmp_path, small, head, bands, dtype, shard_size
+):
+    import torch
+
+    sizes = {"d_model": 48, "encoder_ffn_dim": 64, "decoder_ffn_dim": 8, "decoder_layers": 1}
+    config = transformers.WhisperConfig(num_mel_bins=bands, encoder_layers=3, **sizes)
+    torch.manual_seed(0)
+    model = getattr(transformers, head)(config).requires_grad_(False)
+    for weights in model.parameters():  # biases start as zeros, which would hide a missing one
+        weights += 0.1 * torch.randn_like(weights)
+    model.to(getattr(torch, dtype)).save_pretrained(tmp_path / "own", max_shard_size=shard_size)
+    extractor = transformers.WhisperFeatureExtractor(feature_size=bands)
+    states = transformers_layers(extractor, getattr(model, "model", model).float(), sound(30))
+    whisper = Encoder(model=str(tmp_path / "own"), layers=[0, 1, 2], precision="float")
+    np.testing.assert_allclose(whisper.transform([sound(30)])[0], np.hstack(states[:3]), 2e-3, 1e-3)
 
 
 @pytest.mark.slow

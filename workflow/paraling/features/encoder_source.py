@@ -1,27 +1,56 @@
-"""Where a pretrained encoder's files are, and which version they hold. Imports no torch."""
+"""What a pretrained encoder is, and which version its files hold.
+
+Planning calls this module, so once an encoder is cached it needs no network and no numpy.
+"""
 
 import hashlib
-import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from paraling.audio.probe_cache import FileState, state_of
+import platformdirs
+
+from paraling.audio.probe_cache import state_of, wait_for_clock_tick
 from paraling.errors import ParalingError
+from paraling.features.encoder_hub import CONFIG, HubModel
+from paraling.features.encoder_weights import (
+    complete_folder,
+    damaged,
+    parsed_json,
+    whisper_tensors,
+)
+from paraling.files import written_atomically
+from paraling.versions import version_of
 
 FAMILIES = ("whisper", "wav2vec2", "hubert", "wavlm")
-_CONFIG, _PREPROCESSOR = "config.json", "preprocessor_config.json"
-_WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
+PRECISIONS = ("int8", "float")
 
 
 @dataclass(frozen=True)
 class EncoderSource:
+    origin: Path | HubModel
     revision: str  # the hub's commit, or a digest of a folder's files
+    family: str
     layers: int
     width: int
+    config: dict[str, Any] = field(compare=False)  # the model's config.json
+
+    @property
+    def needs_torch(self) -> bool:
+        """Whether it runs on torch, which has threads of its own and computes in float only."""
+        return self.family != "whisper"
+
+    @property
+    def default_precision(self) -> str:
+        """int8, but float for torch, and where ONNX Runtime's build for GPUs is installed.
+
+        It follows the installation and not the hardware, since a plan is often made on a machine
+        that has no GPU.
+        """
+        return "float" if self.needs_torch or version_of("onnxruntime-gpu") else "int8"
 
     def check_layers(self, layers: Sequence[int]) -> None:
         allowed = set(range(self.layers + 1))
@@ -31,78 +60,74 @@ class EncoderSource:
             )
 
 
+def fetch_encoder(model: str, layers: Sequence[int], revision: str | None = None) -> EncoderSource:
+    """Describe an encoder, check `layers`, and download the weights that they need.
+
+    After this, an `Encoder` with the returned revision and no later layer needs no network.
+    """
+    source = describe_encoder(model, revision)
+    source.check_layers(layers)
+    if source.needs_torch:
+        complete_folder(source.origin)
+    else:
+        whisper_tensors(source.origin, max(layers))
+    return source
+
+
 def describe_encoder(model: str, revision: str | None = None) -> EncoderSource:
-    """Of a folder or a name on huggingface.co. A cached model needs no network."""
-    if not all(map(find_spec, ("torch", "transformers", "huggingface_hub"))):
-        raise ParalingError("Encoders need an extra: pip install 'paraling[encoder]'")
-    path = _file(model, _CONFIG, revision)
-    if path is None:
-        raise ParalingError(f"The encoder `{model}` has no {_CONFIG}. Check `model`.")
-    config = _read_json(path)
+    """Describe a folder, or a model on huggingface.co. At most its config.json is downloaded.
+
+    Without a `revision`, a hub model's is the cached one, or else the newest.
+    """
+    origin = Path(model).resolve() if Path(model).is_dir() else HubModel.pinned(model, revision)
+    path = origin / CONFIG if isinstance(origin, Path) else origin.cached(CONFIG)
+    if path is None or not path.is_file():
+        raise ParalingError(f"The encoder `{model}` has no {CONFIG}. Check the folder.")
+    config = parsed_json(path.read_bytes(), path)
     if (family := config.get("model_type")) not in FAMILIES:
         raise ParalingError(f"`{model}` is of type {family}. Allowed: {', '.join(FAMILIES)}.")
-    found = _digest(path.parent) if Path(model).is_dir() else path.parent.name
-    if Path(model).is_dir() and revision not in (None, found):
+    if family != "whisper" and not all(map(find_spec, ("torch", "transformers"))):
+        raise ParalingError(
+            f"`{model}` is of type {family}, which needs an extra: pip install 'paraling[encoder]'"
+        )
+    whisper_keys = "encoder_layers", "d_model", "encoder_attention_heads"
+    keys = whisper_keys if family == "whisper" else ("num_hidden_layers", "hidden_size")
+    for key in keys:
+        if not isinstance(config.get(key), int):
+            raise damaged(path, f"`{key}` must be a whole number")
+    found = _folder_digest(origin) if isinstance(origin, Path) else origin.revision
+    if isinstance(origin, Path) and revision not in (None, found):
         raise ParalingError(
             f"The files in {model} have changed (revision {found}, not {revision}). "
             "Restore them, or train again."
         )
-    if family == "whisper":
-        return EncoderSource(found, config["encoder_layers"], config["d_model"])
-    return EncoderSource(found, config["num_hidden_layers"], config["hidden_size"])
+    return EncoderSource(origin, found, family, config[keys[0]], config[keys[1]], config)
 
 
-def encoder_folder(model: str, revision: str) -> Path:
-    """A local folder with the settings and the safetensors weights, downloaded if need be."""
-    weights = _file(model, _WEIGHTS, revision) or _file(model, _INDEX, revision)
-    if weights is None:
-        raise ParalingError(
-            f"`{model}` has no safetensors weights. Write it to a folder with transformers' "
-            "save_pretrained, and give that folder as `model`."
-        )
-    shards = set(_read_json(weights)["weight_map"].values()) if weights.name == _INDEX else set()
-    for name in _PREPROCESSOR, *sorted(shards):
-        if _file(model, name, revision) is None:
-            raise ParalingError(f"`{model}` lacks {name}. Use a complete copy of the model.")
-    return weights.parent
+def encoder_cache() -> Path:
+    """The folder for what is computed from encoders. It can be deleted, and may be read-only."""
+    return platformdirs.user_cache_path("paraling") / "encoders"
 
 
-def _file(model: str, name: str, revision: str | None) -> Path | None:
-    if Path(model).is_dir():
-        return Path(model, name) if Path(model, name).is_file() else None
-
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
-
-    try:
-        cached = try_to_load_from_cache(model, name, revision=revision)
-        if cached is not None:
-            return Path(cached) if isinstance(cached, str) else None  # known not to exist
-        return Path(hf_hub_download(model, name, revision=revision))
-    except errors.RemoteEntryNotFoundError:
-        return None
-    except Exception as error:  # the client's errors share no base class
-        version = f" at revision {revision}" if revision else ""
-        raise ParalingError(
-            f"The encoder `{model}` is no folder, and huggingface.co did not give its {name}"
-            f"{version} ({type(error).__name__}). Check the name and the connection, "
-            "or download the model and give its folder."
-        ) from error
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(path.read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise ParalingError(f"{path} is damaged ({error}). Download the model again.") from error
-
-
-def _digest(folder: Path) -> str:
+def _folder_digest(folder: Path) -> str:
     paths = sorted([*folder.glob("*config.json"), *folder.glob("*.safetensors")])
-    contents = [_file_digest(path, state_of(str(path))) for path in paths]
-    return hashlib.sha256(" ".join(contents).encode()).hexdigest()[:40]
+    return hashlib.sha256(" ".join(map(_file_digest, paths)).encode()).hexdigest()[:40]
 
 
-@cache
-def _file_digest(path: Path, state: FileState | None) -> str:
-    with path.open("rb") as file:
-        return f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}"
+def _file_digest(path: Path) -> str:
+    """The file's name and checksum. The checksum is remembered until the file's state changes."""
+    state = state_of(str(path))
+    record = encoder_cache() / "digests" / hashlib.sha256(bytes(path)).hexdigest()
+    with suppress(OSError, ValueError):
+        checksum, known_state = record.read_text().split(" ", 1)
+        if known_state == str(state):
+            return f"{path.name} {checksum}"
+    wait_for_clock_tick([state] if state else [])
+    try:
+        with path.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ParalingError(f"{path} cannot be read ({error.strerror}).") from None
+    with suppress(OSError), written_atomically(record) as scratch:
+        scratch.write_text(f"{checksum} {state}")
+    return f"{path.name} {checksum}"

@@ -1,19 +1,26 @@
 """The plainest pooling: each column's mean and standard deviation over time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from paraling.features.frame_blocks import blocks_of
 from paraling.features.frames import FramesLike
 from paraling.features.kept_frames import kept_frames
 from paraling.features.stateless import Stateless
+
+_VALUES_AT_ONCE = 1 << 16  # as float64, they stay in the processor's cache
 
 
 class Moments(Stateless):
     def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
         """(clips, 2 * columns) float32: all means, then all deviations."""
-        vectors = [np.concatenate(mean_and_deviation(clip)) for clip in kept_frames(X, masks)]
-        return np.array(vectors, np.float32) if vectors else np.empty((0, 0), np.float32)
+        frames = kept_frames(X, masks)
+        vectors = [
+            np.concatenate(_moments(blocks_of(frames, clip)), dtype=np.float32)
+            for clip in range(len(frames))
+        ]
+        return np.array(vectors) if vectors else np.empty((0, 0), np.float32)
 
     def get_feature_names_out(self, input_features: Sequence[str]) -> np.ndarray:
         return np.array([f"{name}_{kind}" for kind in ("mean", "std") for name in input_features])
@@ -21,7 +28,22 @@ class Moments(Stateless):
 
 def mean_and_deviation(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Per column, in float64. A constant column's deviation is exactly zero."""
-    centred = rows.astype(np.float64)
-    mean = centred.mean(axis=0)
-    centred -= mean
-    return mean, np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(rows))
+    return _moments([rows])
+
+
+def _moments(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Sums are taken around the first row, so that a large mean costs the deviation no digits."""
+    count = 0
+    for block in blocks:
+        if not count:
+            origin = block[0].astype(np.float64)
+            sums, squares = np.zeros((2, len(origin)))
+        step = max(1, _VALUES_AT_ONCE // max(1, len(origin)))
+        for start in range(0, len(block), step):
+            rows = block[start : start + step].astype(np.float64)
+            rows -= origin
+            sums += rows.sum(axis=0)
+            squares += np.einsum("ij,ij->j", rows, rows)
+        count += len(block)
+    shift = sums / count
+    return origin + shift, np.sqrt(np.maximum(squares / count - shift**2, 0))

@@ -1,0 +1,75 @@
+"""Writes an ONNX graph, one operator at a time."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+RUNTIME = "com.microsoft"  # the domain of ONNX Runtime's own operators
+_PAGE = 65_536  # weights that start on a multiple of it can be mapped into memory
+
+Operand = str | np.ndarray | np.generic
+Shapes = Mapping[str, tuple[type, Sequence[int | str]]]
+
+
+class Graph:
+    """Values are known by their names. An array given as an operand becomes a constant."""
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: dict[str, np.ndarray] = {}
+
+    def op(self, kind: str, *operands: Operand, name: str = "", **attributes: Any) -> str:
+        """Add an operator, and return the name of its output."""
+        name = name or f"{kind}_{len(self._nodes)}"
+        inputs = [item if isinstance(item, str) else self._constant(item) for item in operands]
+        self._nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
+
+    def cast(self, value: str, kind: type, name: str = "") -> str:
+        return self.op("Cast", value, name=name, to=helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
+
+    def model(self, inputs: Shapes, outputs: Shapes, weights: Path | None = None) -> bytes:
+        """The contents of an ONNX file. `inputs` and `outputs` give each one's type and shape.
+
+        With `weights`, large constants go to that file, which must stay beside the ONNX file.
+        Without it, the model must be under 2 GB.
+        """
+        constants = [self._tensor(name, weights) for name in self._constants]
+        graph = helper.make_graph(self._nodes, "paraling", _declared(inputs), _declared(outputs))
+        graph.initializer.extend(constants)
+        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString()
+
+    def _constant(self, array: np.ndarray | np.generic) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants[name] = np.asarray(array)
+        return name
+
+    def _tensor(self, name: str, weights: Path | None) -> onnx.TensorProto:
+        array = self._constants[name]
+        if weights is None or array.nbytes < _PAGE:
+            return numpy_helper.from_array(array, name)
+        with weights.open("ab") as file:
+            file.write(bytes(-file.tell() % _PAGE))
+            place = {"location": weights.name, "offset": file.tell(), "length": array.nbytes}
+            file.write(array.tobytes())
+        tensor = onnx.TensorProto(
+            name=name,
+            dims=array.shape,
+            data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
+            data_location=onnx.TensorProto.EXTERNAL,
+        )
+        for key, value in place.items():
+            tensor.external_data.add(key=key, value=str(value))
+        return tensor
+
+
+def _declared(values: Shapes) -> list[onnx.ValueInfoProto]:
+    return [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(kind)), shape)
+        for name, (kind, shape) in values.items()
+    ]
