@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
 
-from paraling.audio.noise import add_noise
+from paraling.audio.changes import apply_changes
 from paraling.audio.noise_kinds import NOISE_KINDS
 from paraling.errors import ParalingError
 
 RATE = 16000
 TONE = (0.05 * np.sin(np.arange(2 * RATE + 1) / 7 + 1)).astype(np.float32)
 TONE.flags.writeable = False
+
+
+def add_noise(signal, rate, *, kind, snr, seed):
+    return apply_changes(signal, rate, [{"kind": kind, "snr": snr}], seed)[0]
 
 
 def decibels(signal, noise):
@@ -60,3 +64,17 @@ def test_silence_stays_silent(kind):
 def test_an_unknown_kind_lists_the_known():
     with pytest.raises(ParalingError, match="white, pink, bursts"):
         add_noise(TONE, RATE, kind="brown", snr=0, seed="a")
+
+
+@pytest.mark.parametrize(
+    ("kind", "length", "samples"),
+    [
+        ("white", 32001, [0.0563889, -0.0659859, -0.0282994]),
+        ("pink", 32001, [0.065775, -0.0833881, -0.0580945]),
+        ("bursts", 64852, [-0.034639, -0.0265078, -0.0146416]),
+    ],
+)
+def test_a_seed_gives_the_samples_that_it_gave_in_released_versions(kind, length, samples):
+    noisy = add_noise(TONE, RATE, kind=kind, snr=5, seed="a")
+    assert len(noisy) == length
+    np.testing.assert_allclose(noisy[[0, 9000, -1]], samples, atol=2e-7)
