@@ -146,18 +146,6 @@ def test_a_broken_cache_is_rebuilt(tmp_path, damage, measured):
     assert len(measured) == 2
 
 
-@pytest.mark.skipif(not shutil.which("ffmpeg"), reason="ffmpeg is not installed")
-def test_the_cache_follows_ffmpeg_coming_and_going(tmp_path, monkeypatch):
-    path, search_path = tmp_path / "a.m4a", os.environ["PATH"]
-    source = save(tmp_path / "a.wav", hiss())
-    subprocess.run(["ffmpeg", "-v", "error", "-i", source, "-codec:a", "alac", path], check=True)
-    for _ in range(2):
-        monkeypatch.setenv("PATH", str(tmp_path))
-        assert "install ffmpeg" in facts_of(path, tmp_path).fault
-        monkeypatch.setenv("PATH", search_path)
-        assert facts_of(path, tmp_path).digest == facts_of(source).digest
-
-
 def test_a_warm_cache_needs_no_audio_library(tmp_path):
     path = save(tmp_path / "a.wav", hiss())
     facts_of(path, tmp_path)

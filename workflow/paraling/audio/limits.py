@@ -14,7 +14,7 @@ class AudioError(ParalingError):
 
 
 class MachineError(AudioError):
-    """A fault that may go away with no change to the file, such as a missing ffmpeg."""
+    """A fault that may go away with no change to the file, such as a denied permission."""
 
 
 def length_fault(seconds: float) -> str | None:
