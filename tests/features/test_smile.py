@@ -80,6 +80,16 @@ def test_digital_silence_is_finite(feature_set):
     assert np.isfinite(vectors).all()
 
 
+@pytest.mark.parametrize("feature_set", ["IS11", "IS12", "IS13", "ComParE_2016"])
+def test_a_faint_click_in_silence_gives_zero_where_the_package_gives_nan(feature_set):
+    signal = np.zeros(8000, np.float32)
+    signal[4000] = 1 / 32768
+    expected = package_output(signal, feature_set, "func").to_numpy()
+    assert np.isnan(expected).any()
+    actual = SmileFunctionals(feature_set=feature_set).transform([signal])
+    np.testing.assert_array_equal(actual, np.where(np.isnan(expected), 0, expected), strict=True)
+
+
 @pytest.mark.parametrize("kind", [LldExtractor, SmileFunctionals])
 @pytest.mark.parametrize(
     ("signal", "message"),

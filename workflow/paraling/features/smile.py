@@ -41,12 +41,9 @@ class _Smile(Stateless):
                 f"{len(signal) / self.sample_rate:.3f} s of audio is too short for "
                 f"{self.feature_set}; a clip needs at least 0.1 s"
             )
-        if not (finite := np.isfinite(values).all(axis=0)).all():
-            raise ParalingError(
-                f"openSMILE's {self.feature_set} has no finite {self._names()[finite.argmin()]} "
-                f"for this audio at {self.sample_rate} Hz"
-            )
-        return values
+        # Linear prediction gives NaN for a contour whose energy underflows, as after a faint click
+        # in digital silence. For a contour with no energy at all, openSMILE itself gives 0.
+        return np.where(np.isfinite(values), values, np.float32(0))
 
 
 class LldExtractor(_Smile):
@@ -61,7 +58,7 @@ class LldExtractor(_Smile):
 
 
 class SmileFunctionals(_Smile):
-    """A set's functionals, with the values that the opensmile package gives."""
+    """A set's functionals, as the opensmile package gives them, with 0 where it gives NaN."""
 
     def transform(self, signals: Iterable[np.ndarray]) -> np.ndarray:
         """A float32 (signals, features) array."""
