@@ -123,7 +123,7 @@ def _spread(of_windows: np.ndarray, width: int) -> np.ndarray:
 
 
 def _is_noise(frames: np.ndarray, amplitudes: np.ndarray, sample_rate: int) -> np.ndarray:
-    """Mark the frames of steady background noise. The soft part of a held vowel is not noise."""
+    """Mark the frames of steady noise. At the edges, a held vowel's soft part is not marked."""
     if len(frames) < _NOISE_FRAMES:
         return np.zeros(len(frames), bool)
     windows, loudest = sliding_window_view(amplitudes, _NOISE_FRAMES), amplitudes.max()
@@ -131,7 +131,11 @@ def _is_noise(frames: np.ndarray, amplitudes: np.ndarray, sample_rate: int) -> n
     steady = (highest < _LOUDEST_NOISE * loudest) & (highest < _NOISE_SPREAD * lowest)
     noise = _spread(steady, _NOISE_FRAMES)
 
-    doubtful = np.flatnonzero(noise & (amplitudes >= _QUIET * loudest))
+    # Voicing takes the most time to test, and only matters outside the outermost sounds.
+    audible = amplitudes >= _QUIET * loudest
+    first, last = np.flatnonzero(_lasting(audible & ~noise))[[0, -1]]
+    doubtful = np.flatnonzero(noise & audible)
+    doubtful = doubtful[(doubtful < first) | (doubtful > last)]
     voiced = np.zeros(len(frames), bool)
     for at in range(0, len(doubtful), _FRAMES_AT_ONCE):
         some = doubtful[at : at + _FRAMES_AT_ONCE]
