@@ -7,20 +7,22 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paraling.audio.facts import AudioFacts
-from paraling.corpus.dataset import Clip, Task
-from paraling.corpus.findings import _best_range, audio_notes
+from paraling.corpus.dataset import Clip, Fold, Task
+from paraling.corpus.findings import _best_range, audio_notes, shortcuts
+from paraling.corpus.protocols import scoring_gaps
 
 LABELS = ["a", "b", "c"] * 20
 
 
 def notes_for(labels, kind="classification", **columns):
     """One clip per label; each keyword gives a fact for every clip."""
-    clips, facts = [], {}
+    clips, facts = [], []
     for n in range(len(labels)):
         given_facts = {name: values[n] for name, values in columns.items()}
-        facts[f"/{n}"] = found = AudioFacts(**{"seconds": 1, "sample_rate": 16000} | given_facts)
+        facts.append(found := AudioFacts(**{"seconds": 1, "sample_rate": 16000} | given_facts))
         clips.append(Clip("toy", f"{n}.wav", None, None, f"/{n}", "s", str(n), found.seconds))
-    return audio_notes(clips, facts, [Task("toy", "mood", kind, dict(enumerate(labels)), [], "")])
+    task = Task("toy", "mood", kind, dict(enumerate(labels)), [], "")
+    return audio_notes(clips, facts) + [finding.note for finding in shortcuts(task, clips, facts)]
 
 
 def test_an_ordinary_corpus_has_no_notes():
@@ -40,10 +42,38 @@ def test_clipped_and_silent_files_are_named():
 
 
 def test_a_silent_segment_of_a_long_file_is_named():
-    facts = {"/a": AudioFacts(seconds=60, sample_rate=8000, silences=((2, 3), (10, 20)))}
+    facts = [AudioFacts(seconds=60, sample_rate=8000, silences=((2, 3), (10, 20)))] * 4
     clip = Clip("toy", "a.wav", None, None, "/a", "s", "", 2)
     clips = [replace(clip, start=start, end=start + 2) for start in (0, 2, 12, 19)]
-    assert audio_notes(clips, facts, []) == ["toy: silent audio in 1 clip: a.wav from 12 s."]
+    assert audio_notes(clips, facts) == ["toy: silent audio in 1 clip: a.wav from 12 s."]
+
+
+def test_each_channel_has_its_own_facts():
+    clips = [Clip("toy", "a.wav", None, None, "/a", "s", "", 2, channel=n) for n in (0, 1)]
+    facts = [AudioFacts(silent=False), AudioFacts(silent=True)]
+    assert audio_notes(clips, facts) == ["toy: silent audio in 1 clip: a.wav on channel B."]
+
+
+def test_clips_without_audio_give_no_finding():
+    paths = ["/a" if label == "a" else "" for label in LABELS]
+    clips = [Clip("toy", "a.wav", None, None, path, "s", "", len(path)) for path in paths]
+    facts = [AudioFacts(sample_rate=8000 * bool(path)) for path in paths]
+    task = Task("toy", "mood", "classification", dict(enumerate(LABELS)), [], "")
+    assert audio_notes(clips, facts) == shortcuts(task, clips, facts) == []
+
+
+def test_held_out_sets_that_lack_classes_are_noted():
+    def gaps(*held_out):
+        folds = [Fold(str(n), [], devel, test) for n, (devel, test) in enumerate(held_out)]
+        return scoring_gaps(folds, dict(enumerate(LABELS)), "classification")
+
+    every = [0, 1, 2]
+    assert gaps((every, every), (every, [99])) == []
+    assert gaps((every, [0, 1])) == ["The class `c` is trained on, but no test clip has it."]
+    lacking, one_in_test, one_in_devel = gaps((every, [0, 1]), ([0, 3], [2]))
+    assert "lack a class in 1 of 2 folds (`0`)" in lacking
+    assert "test clips all have one label in 1 of 2 folds (`1`)" in one_in_test
+    assert "simplest setting" in one_in_devel
 
 
 def test_a_class_with_a_rate_of_its_own_is_reported():

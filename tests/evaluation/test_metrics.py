@@ -8,12 +8,19 @@ from paraling.evaluation import metrics
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
 @pytest.mark.parametrize("seed", range(5))
-def test_many_uars_at_once_match_one_at_a_time(seed):
+def test_class_scores_match_their_usual_functions(seed):
     rng = np.random.default_rng(seed)
-    truth, predictions = rng.choice([0, 1, 3], 40), rng.integers(5, size=(6, 40))
-    each = [reference.balanced_accuracy_score(truth, predicted) for predicted in predictions]
-    assert metrics.main_scores(truth, predictions, regression=False) == pytest.approx(each)
-    groups, predicted = np.arange(40) % 2, predictions[0]
+    truth, predicted, groups = (
+        rng.choice([0, 1, 3], 40),
+        rng.integers(5, size=40),
+        np.arange(40) % 2,
+    )
+    uar, scores = (
+        reference.balanced_accuracy_score(truth, predicted),
+        metrics.class_scores(truth, predicted),
+    )
+    assert metrics.quick_score(truth, predicted, regression=False) == scores["uar"] == uar
+    assert scores["wa"] == pytest.approx(reference.accuracy_score(truth, predicted))
     each = [reference.balanced_accuracy_score(truth[n::2], predicted[n::2]) for n in range(2)]
     assert metrics.uar_by_group(truth, predicted, groups) == pytest.approx(each)
 
@@ -27,11 +34,16 @@ def test_a_group_with_one_class_has_no_uar():
 
 def test_macro_f1_counts_the_classes_that_the_uar_counts():
     truth, predicted = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
-    assert metrics.macro_f1(truth, predicted) == pytest.approx((2 / 3 + 1) / 2)
+    assert metrics.class_scores(truth, predicted)["macro_f1"] == pytest.approx((2 / 3 + 1) / 2)
 
 
 def test_the_auc_takes_infinite_margins():
     assert metrics.auc(np.array([0, 1, 0, 1]) == 1, np.array([-np.inf, 0, 1, np.inf])) == 0.75
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_auc_of_equal_margins_is_a_half():
+    assert metrics.auc(np.arange(4) < 2, np.zeros(4)) == 0.5
 
 
 @pytest.mark.parametrize("offset", [0, 1e9])

@@ -9,7 +9,7 @@ from scipy import stats
 
 from paraling.evaluation import statistics
 from paraling.evaluation.jackknife import jackknife
-from paraling.evaluation.metrics import main_scores
+from paraling.evaluation.metrics import quick_score
 
 SIMULATION = runpy.run_path(
     str(Path(__file__).parents[2] / "scripts/benchmarks/interval_coverage.py")
@@ -23,9 +23,10 @@ def test_the_jackknife_matches_leaving_out_by_hand(regression, seed):
     speakers, truth, first, second, _ = SIMULATION["sample"](design, 8, np.random.default_rng(seed))
 
     def gain(kept):
-        return np.subtract(
-            *main_scores(truth[kept], [first[kept], second[kept]], regression=regression)
+        ours, theirs = (
+            quick_score(truth[kept], p[kept], regression=regression) for p in (first, second)
         )
+        return ours - theirs
 
     def by_hand(units):
         gains = [gain(units != unit) for unit in np.unique(units)]

@@ -17,7 +17,7 @@ class Clip:
     file: str  # as the user's table has it, with forward slashes
     start: float | None  # seconds
     end: float | None
-    path: str  # absolute
+    path: str  # absolute; empty for a clip with no audio, whose digest is empty and seconds 0
     speaker: str  # unique within the corpus only
     digest: str  # of the file's decoded audio
     seconds: float
@@ -28,6 +28,11 @@ class Clip:
     @property
     def segment(self) -> Segment:
         return Segment(self.path, self.start, self.end, self.channel)
+
+    @property
+    def channel_name(self) -> str | None:
+        """The channel as tables show it: a letter, since tools count from either 0 or 1."""
+        return None if self.channel is None else chr(ord("A") + self.channel)
 
 
 @dataclass(frozen=True)

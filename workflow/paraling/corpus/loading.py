@@ -6,7 +6,7 @@ from pathlib import Path
 from paraling.corpus.checked_corpus import CheckedCorpus, check_corpus
 from paraling.corpus.checked_rows import overlapping
 from paraling.corpus.dataset import Clip, Dataset
-from paraling.corpus.findings import audio_notes
+from paraling.corpus.findings import audio_notes, shortcuts
 from paraling.corpus.settings import CorpusSettings
 from paraling.corpus.task_folds import Placed, make_task
 from paraling.errors import ParalingError
@@ -22,7 +22,7 @@ def load_dataset(
     seed: int,
     sample_rate: int,
 ) -> Dataset:
-    """Paths start from `base`. Findings on each file are kept in `cache`, unless it is None."""
+    """Paths start from `base`. The facts about each file are kept in `cache`, unless it is None."""
     checked = {name: check_corpus(name, each, base, cache) for name, each in corpora.items()}
     clips: list[Clip] = []
     placed: dict[str, Placed] = {}
@@ -44,10 +44,15 @@ def load_dataset(
 
     for corpus in checked.values():
         corpus.notes += _narrow_band_notes(corpus, sample_rate)
-    facts = {entry.recording.path: entry.facts for c in checked.values() for entry in c.entries}
+    facts = [entry.facts for corpus in checked.values() for entry in corpus.entries]
     notes = [f"{name}: {note}" for name, corpus in checked.items() for note in corpus.notes]
+    notes += audio_notes(clips, facts)
+    for task in tasks:
+        for finding in shortcuts(task, clips, facts):
+            notes.append(finding.note)
+            task.marks.append(finding.mark)
     skipped = [f"{name}: {line}" for name, corpus in checked.items() for line in corpus.skipped]
-    return Dataset(clips, tasks, notes + audio_notes(clips, facts, tasks), skipped)
+    return Dataset(clips, tasks, notes, skipped)
 
 
 def _raise_faults(corpora: list[CheckedCorpus]) -> None:
@@ -96,7 +101,7 @@ def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
 
 
 def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:
-    rates = {entry.facts.sample_rate for entry in corpus.entries}
-    if len(rates) > 1 or (rate := rates.pop()) >= sample_rate:
+    rates = {entry.facts.sample_rate for entry in corpus.entries if entry.recording.path}
+    if len(rates) != 1 or (rate := rates.pop()) >= sample_rate:
         return []  # mixed rates are among the audio notes
     return [f"The audio is sampled at {rate:,} Hz, and is resampled up to {sample_rate:,} Hz."]

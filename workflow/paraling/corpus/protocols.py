@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from paraling.corpus.dataset import Fold, Label
+from paraling.corpus.dataset import Fold, Label, TaskKind
 from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, hold_out_devel
 from paraling.errors import ParalingError
 from paraling.wording import first_few
@@ -87,3 +87,40 @@ def missing_classes(folds: Sequence[Fold], labels: Mapping[int, Label]) -> list[
         "Check its spelling, add clips of it from other speakers, or `map` or `drop` it."
         for label, names in sorted(lacking.items())
     ]
+
+
+def scoring_gaps(folds: Sequence[Fold], labels: Mapping[int, Label], kind: TaskKind) -> list[str]:
+    """Notes on test and devel sets that lack a class, or whose clips all have one label."""
+
+    def labels_of(clips: Sequence[int]) -> set[Label]:
+        return {labels[position] for position in clips if position in labels}
+
+    def named(names: list[str]) -> str:
+        listed = first_few(f"`{name}`" for name in names)
+        return f" in {len(names):,} of {len(folds):,} folds ({listed})" if len(folds) > 1 else ""
+
+    measure = "CCC" if kind == "regression" else "UAR"
+    tests = {fold.name: found for fold in folds if (found := labels_of(fold.test))}
+    tested = set().union(*tests.values())
+    notes = []
+    if kind == "classification" and tested:
+        notes += [
+            f"The class `{label}` is trained on, but no test clip has it."
+            for label in sorted(set(labels.values()) - tested)
+        ]
+        if lacking := [name for name, found in tests.items() if 1 < len(found) < len(tested)]:
+            notes.append(
+                f"The test clips lack a class{named(lacking)}. "
+                "Such a fold's own UAR is over the classes that it has."
+            )
+    if uniform := [name for name, found in tests.items() if len(found) == 1]:
+        notes.append(
+            f"The test clips all have one label{named(uniform)}, so their {measure} is undefined."
+            + " The score pooled over folds is not affected." * (len(tested) > 1)
+        )
+    if uniform := [fold.name for fold in folds if len(labels_of(fold.devel)) == 1]:
+        notes.append(
+            f"The devel clips all have one label{named(uniform)}, so each system takes its "
+            "simplest setting there. Calibration and fusion weights learnt on them are unreliable."
+        )
+    return notes

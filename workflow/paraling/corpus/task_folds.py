@@ -7,7 +7,13 @@ from paraling.corpus.checked_rows import CheckedRow
 from paraling.corpus.dataset import Fold, Label, Task
 from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
 from paraling.corpus.labels import merge_notes, usual_spellings
-from paraling.corpus.protocols import check_labels, cross_validation, fold_of, missing_classes
+from paraling.corpus.protocols import (
+    check_labels,
+    cross_validation,
+    fold_of,
+    missing_classes,
+    scoring_gaps,
+)
 from paraling.corpus.settings import ProtocolSettings
 from paraling.errors import ParalingError
 from paraling.wording import first_few
@@ -40,14 +46,10 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
         protocol, folds = _cross_validated(corpus.protocol, own, labels, seed)
     if kind == "classification" and (faults := missing_classes(folds, labels)):
         raise ParalingError("\n".join(faults))
-    if lenders and kind == "classification":
-        tested = {labels[position] for position in folds[0].test if position in labels}
-        untested = set(labels.values()) - tested if tested else set()
-        corpus.notes += [
-            f"task {name}: The class `{label}` is trained on, but no test clip has it."
-            for label in sorted(untested)
-        ]
-    return Task(corpus.name, name, kind, labels, folds, protocol, corpus.speaker_overlap)
+    gaps = scoring_gaps(folds, labels, kind)
+    corpus.notes += [f"task {name}: {gap}" for gap in gaps]
+    marks = ["speakers assumed distinct"] * corpus.settings.speaker_per_clip
+    return Task(corpus.name, name, kind, labels, folds, protocol, corpus.speaker_overlap, marks)
 
 
 def _given_split(

@@ -23,9 +23,9 @@ def jackknife(
     below that of leaving out clips.
     """
     without_each = _ccc_without_each if regression else _uar_without_each
-    value = _whole(truth, predicted, regression)
+    value = metrics.quick_score(truth, predicted, regression=regression)
     if minus is not None:
-        value -= _whole(truth, minus, regression)
+        value -= metrics.quick_score(truth, minus, regression=regression)
     errors = [0.0]
     for units in (np.unique(speakers, return_inverse=True)[1], np.arange(len(truth))):
         if units.max() == 0:
@@ -35,14 +35,6 @@ def jackknife(
             scores = scores - without_each(truth, minus, units)
         errors.append(float(np.sqrt((len(scores) - 1) * scores.var())))
     return value, max(errors)
-
-
-def _whole(truth: np.ndarray, predicted: np.ndarray, regression: bool) -> float:
-    """The score with nothing left out."""
-    if regression:
-        return metrics.ccc(truth, predicted)
-    _, codes = np.unique(truth, return_inverse=True)
-    return float(np.mean(np.bincount(codes, truth == predicted) / np.bincount(codes)))
 
 
 def _uar_without_each(truth: np.ndarray, predicted: np.ndarray, units: np.ndarray) -> np.ndarray:

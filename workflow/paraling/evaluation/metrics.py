@@ -1,14 +1,11 @@
 """Scores of predictions against the truth. Shares run from 0 to 1; undefined scores are NaN.
 
-Classes are numbered from 0. A call to scikit-learn takes about a millisecond however few the
-clips, so the UARs of many settings or groups are computed in one call.
+Classes are numbered from 0.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
-from scipy.stats import rankdata, spearmanr
-from sklearn.metrics import f1_score, recall_score, roc_auc_score
+from scipy.stats import mannwhitneyu, spearmanr
+from sklearn.metrics import precision_recall_fscore_support, recall_score
 
 
 def varies(values: np.ndarray) -> bool:
@@ -16,48 +13,45 @@ def varies(values: np.ndarray) -> bool:
     return bool(len(values)) and bool((values != values[0]).any())
 
 
-def main_scores(
-    truth: np.ndarray, predictions: Sequence[np.ndarray], *, regression: bool
-) -> np.ndarray:
-    """The UAR, or for regression the CCC, of each of several predictions of the same clips."""
-    count = len(predictions)
-    if not varies(truth):
-        return np.full(count, np.nan)
+def class_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """`uar`, `wa` (accuracy) and `macro_f1`. Both means are over the classes in `truth`."""
+    _, recalls, f1, clips = precision_recall_fscore_support(
+        truth, predicted, labels=np.unique(truth), zero_division=0
+    )
+    uar, macro_f1 = (recalls.mean(), f1.mean()) if varies(truth) else (np.nan, np.nan)
+    wa = np.average(recalls, weights=clips)
+    return {"uar": float(uar), "wa": float(wa), "macro_f1": float(macro_f1)}
+
+
+def quick_score(truth: np.ndarray, predicted: np.ndarray, *, regression: bool) -> float:
+    """The CCC or the UAR, for the jackknife and for grids of settings. `truth` must vary.
+
+    scikit-learn spends about a millisecond on checking its arguments, which is far longer.
+    """
     if regression:
-        return np.array([ccc(truth, predicted) for predicted in predictions])
-    groups = np.repeat(np.arange(count), len(truth))
-    _, recalls = _recalls(np.tile(truth, count), np.concatenate(predictions), groups)
-    return recalls.reshape(count, -1).mean(axis=1)
+        return ccc(truth, predicted)
+    hits, clips = np.bincount(truth, truth == predicted), np.bincount(truth)
+    return float(np.mean(hits[clips > 0] / clips[clips > 0]))
 
 
 def uar_by_group(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Each group's UAR over its own classes, or NaN where it has one. Groups count from 0."""
-    group_of_recall, recalls = _recalls(truth, predicted, groups)
-    classes = np.bincount(group_of_recall)
-    return np.where(classes > 1, np.bincount(group_of_recall, recalls) / classes, np.nan)
-
-
-def _recalls(
-    truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The group and the recall of each (group, class) pair that has clips."""
-    classes = truth.max() + 1
-    pairs = groups * classes + truth
+    # Each (group, class) pair is taken for a class, so that one call gives all recalls.
+    stride = truth.max() + 1
+    pairs = groups * stride + truth
     present = np.unique(pairs)
     found = np.where(predicted == truth, pairs, -1)
-    return present // classes, recall_score(pairs, found, labels=present, average=None)
-
-
-def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
-    """The mean F1 over the classes present in `truth`, which are those that the UAR counts."""
-    if not varies(truth):
-        return np.nan
-    return float(f1_score(truth, predicted, labels=np.unique(truth), average="macro"))
+    recalls = recall_score(pairs, found, labels=present, average=None)
+    classes = np.bincount(present // stride)
+    return np.where(classes > 1, np.bincount(present // stride, recalls) / classes, np.nan)
 
 
 def auc(positive: np.ndarray, margins: np.ndarray) -> float:
-    """Area under the ROC curve. Margins may be infinite, so their ranks are used."""
-    return float(roc_auc_score(positive, rankdata(margins))) if varies(positive) else np.nan
+    """Area under the ROC curve, from the U statistic, which allows infinite margins."""
+    if not varies(positive):
+        return np.nan
+    wins = mannwhitneyu(margins[positive], margins[~positive], method="asymptotic").statistic
+    return float(wins / (positive.sum() * (~positive).sum()))
 
 
 def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:

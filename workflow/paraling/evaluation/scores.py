@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import accuracy_score, mean_absolute_error
+from sklearn.metrics import mean_absolute_error
 
 from paraling.corpus.dataset import Dataset, Task
 from paraling.evaluation import metrics, statistics
@@ -80,7 +80,7 @@ class Scores:
         order = np.argsort(keys, kind="stable")
         distinct, starts = np.unique(keys[order], return_index=True)
         for key, rows in zip(distinct.tolist(), np.split(order, starts[1:]), strict=False):
-            yield key, self.take(rows)
+            yield key, self if len(distinct) == 1 else self.take(rows)  # keeps cached scores
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -113,10 +113,16 @@ class Scores:
         """False where all rows have one label. The main score and all about it are then NaN."""
         return metrics.varies(self.truth)
 
-    @cached_property
+    @property
     def score(self) -> float:
         """The main score: UAR from 0 to 1, or CCC for regression."""
-        return float(main_scores([self])[0])
+        if self.regression:
+            return metrics.ccc(self.truth, self.predicted) if self.scorable else np.nan
+        return self._class_scores["uar"]
+
+    @cached_property
+    def _class_scores(self) -> dict[str, float]:
+        return metrics.class_scores(self.truth, self.predicted)
 
     @property
     def chance(self) -> float:
@@ -134,10 +140,7 @@ class Scores:
                 "spearman": metrics.spearman(truth, predicted),
                 "mae": float(mean_absolute_error(truth, predicted)),
             }
-        shares = {
-            "wa": float(accuracy_score(truth, predicted)),
-            "macro_f1": metrics.macro_f1(truth, predicted),
-        }
+        shares = {name: self._class_scores[name] for name in ("wa", "macro_f1")}
         if len(self.classes) == 2:
             # Outputs that only name the predicted class do not rank the clips.
             ranks = not np.isin(self.outputs, (-np.inf, 0, 1)).all()
@@ -171,8 +174,12 @@ class Scores:
 
 def main_scores(tables: Sequence[Scores]) -> np.ndarray:
     """The main score of each of several tables of the same rows, faster than one by one."""
-    predictions = [table.predicted for table in tables]
-    return metrics.main_scores(tables[0].truth, predictions, regression=tables[0].regression)
+    truth, regression = tables[0].truth, tables[0].regression
+    if not tables[0].scorable:
+        return np.full(len(tables), np.nan)
+    return np.array(
+        [metrics.quick_score(truth, t.predicted, regression=regression) for t in tables]
+    )
 
 
 def _positions(values: Sequence[Any], distinct: Sequence[Any]) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paraling.audio.reading import read_audio
+from paraling.audio.reading import read_segments
 from paraling.corpus.dataset import Clip
 from paraling.evaluation.outcome import PruningExhibit
 from paraling.evaluation.results import TaskResults
@@ -22,10 +22,12 @@ _MOST_COLUMNS = 400
 
 
 def clip_name(clip: Clip) -> str:
-    if clip.start is None and clip.end is None:
-        return clip.file
-    start = clip.start or 0.0
-    return f"{clip.file} {start:.3f}-{start + clip.seconds:.3f} s"
+    """The file, and the times and channel that tell the clip from others of that file."""
+    name, start = clip.file, clip.start or 0.0
+    if clip.start is not None or clip.end is not None:
+        end = start + clip.seconds if clip.path else clip.end
+        name += f" from {start:.3f} s" if end is None else f" {start:.3f}-{end:.3f} s"
+    return name if clip.channel is None else f"{name} channel {clip.channel_name}"
 
 
 def example_clips(task: TaskResults, exhibit: PruningExhibit) -> list[int]:
@@ -44,10 +46,10 @@ def blocks(
     panels, sounds, names = [], [], []
     for number, position in enumerate(example_clips(task, exhibit), 1):
         clip, mask = task.dataset.clips[position], exhibit.devel_masks[position]
-        if config["corpora"][clip.corpus].get("noise"):
-            continue  # the audio on disk is not what was pruned
+        if not clip.path or config["corpora"][clip.corpus].get("noise"):
+            continue  # there is no audio on disk, or it is not what was pruned
         end = (clip.start or 0.0) + _SECONDS if clip.seconds > _SECONDS else clip.end
-        signal = read_audio(clip.path, _RATE, clip.start, end)
+        (signal,) = read_segments([clip.segment._replace(end=end)], _RATE)
         label = value_text(task.task.labels[position])[:30]
         runs = stretches(mask, exhibit.hop, len(signal) / _RATE)
         panels.append(

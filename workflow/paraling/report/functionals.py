@@ -11,7 +11,6 @@ from paraling.files import written_atomically
 from paraling.report.text import arff_text, write_csv
 
 _CLIPS_AT_ONCE = 2000
-_IDENTITY = ("corpus", "file", "start", "end", "speaker")
 
 
 def write_functionals(
@@ -27,6 +26,14 @@ def write_functionals(
             _write_arff(task, vectors, sorted(clips), folder / f"{name}.arff")
         if clips and "parquet" in formats:
             _write_parquet(task, vectors, sorted(clips), folder / f"{name}.parquet")
+
+
+def _identity(task: TaskResults) -> dict[str, str]:
+    """The columns that name a clip, each with the attribute of `Clip` that fills it."""
+    columns = {name: name for name in ("corpus", "file", "start", "end", "speaker")}
+    if any(clip.channel is not None for clip in task.dataset.clips):
+        columns["channel"] = "channel_name"
+    return columns
 
 
 def _batches(vectors: Vectors, clips: list[int]) -> Iterator[tuple[list[int], np.ndarray]]:
@@ -50,16 +57,18 @@ def _write_arff(task: TaskResults, vectors: Vectors, clips: list[int], path: Pat
                     arff_text(label) if isinstance(label, str) else "?" if label is None else label
                 )
                 arff.write(f"{numbers % tuple(row.tolist())}{text}\n")
-    names = ([getattr(task.dataset.clips[clip], key) for key in _IDENTITY] for clip in clips)
-    write_csv(path.with_suffix(".csv"), [_IDENTITY, *names])
+    identity = _identity(task)
+    names = ([getattr(task.dataset.clips[c], key) for key in identity.values()] for c in clips)
+    write_csv(path.with_suffix(".csv"), [[*identity], *names])
 
 
 def _write_parquet(task: TaskResults, vectors: Vectors, clips: list[int], path: Path) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    identity = _identity(task)
     schema = pa.schema(
-        [(key, pa.float64() if key in ("start", "end") else pa.string()) for key in _IDENTITY]
+        [(key, pa.float64() if key in ("start", "end") else pa.string()) for key in identity]
         + [("label", pa.float64() if task.regression else pa.string())]
         + [(name, pa.float32()) for name in vectors.names]
     )
@@ -68,7 +77,9 @@ def _write_parquet(task: TaskResults, vectors: Vectors, clips: list[int], path: 
         pq.ParquetWriter(scratch, schema, use_dictionary=False, write_statistics=False) as writer,
     ):
         for batch, values in _batches(vectors, clips):
-            columns = [[getattr(task.dataset.clips[c], key) for c in batch] for key in _IDENTITY]
+            columns = [
+                [getattr(task.dataset.clips[c], key) for c in batch] for key in identity.values()
+            ]
             labels = [task.task.labels.get(clip) for clip in batch]
             features = np.ascontiguousarray(values.T, np.float32)
             writer.write_table(pa.table([*columns, labels, *features], schema=schema))

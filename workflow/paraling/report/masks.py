@@ -17,7 +17,8 @@ def stretches(mask: np.ndarray, hop: float, seconds: float) -> list[Stretch]:
 
 def stretches_in_file(clip: Clip, mask: np.ndarray, hop: float) -> list[Stretch]:
     offset = clip.start or 0.0
-    return [(offset + a, offset + b, kept) for a, b, kept in stretches(mask, hop, clip.seconds)]
+    seconds = clip.seconds or len(mask) * hop  # a clip with no audio has no length of its own
+    return [(offset + a, offset + b, kept) for a, b, kept in stretches(mask, hop, seconds)]
 
 
 def textgrid(runs: list[Stretch]) -> str:

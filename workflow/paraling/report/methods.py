@@ -3,7 +3,7 @@
 from typing import Any
 
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
-from paraling.evaluation.results import TaskResults
+from paraling.evaluation.results import TaskResults, label_marks
 from paraling.report.text import value_text
 from paraling.settings.pruning import PRUNING_PRESETS
 from paraling.wording import counted, listing
@@ -23,13 +23,19 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskResults]) -> list[str]:
             data.append(f"The clips of {name} are synthetic.")
         if corpus.get("noise"):
             data.append(f"Noise was added to {name}: {value_text(corpus['noise'])}.")
-    if rate := outcome.config.get("sample_rate"):
-        data.append(f"Audio was mixed to mono and resampled to {rate / 1000:g} kHz.")
+    if skipped := outcome.dataset.skipped:
+        data.append(f"The check of the data left out {counted(len(skipped), 'faulty clip')}.")
+    channels = {clip.channel for clip in outcome.dataset.clips if clip.path}
+    if channels and (rate := outcome.config.get("sample_rate")):
+        ways = ["mixed to mono"] * (None in channels)
+        ways += ["taken from the clip's own channel"] * bool(channels - {None})
+        data.append(f"Audio was {listing(ways, 'or')} and resampled to {rate / 1000:g} kHz.")
     measures = ["unweighted average recall (UAR)", "the concordance correlation (CCC)"]
     used = [measures[kind] for kind in sorted({task.regression for task in tasks})]
     evaluation = [
-        "In each fold, every setting was fitted on the training clips and scored on the "
-        "development clips. The chosen one was refitted on both, and met any test clips once.",
+        "In each fold, every setting of a trained system was fitted on the training clips and "
+        "scored on the development clips. The chosen one was refitted on both, and met any test "
+        "clips once.",
         f"We report {listing(used)}, pooled over folds, with 95 % intervals from a jackknife "
         "over speakers.",
     ]
@@ -55,13 +61,15 @@ def _data(results: TaskResults) -> str:
     clips = [results.dataset.clips[position] for position in task.labels]
     speakers = {(clip.corpus, clip.speaker) for clip in clips}
     target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
+    minutes = sum(clip.seconds for clip in clips) / 60
+    length = f", {minutes:,.1f} minutes" if all(clip.path for clip in clips) else ""
+    marks = [*task.marks, *label_marks(results.rows)]
     return (
         f"The task “{task.name}” ({target}) has {counted(len(clips), 'labelled clip')} from "
-        f"{listing(dict.fromkeys(clip.corpus for clip in clips))}, "
-        f"{sum(clip.seconds for clip in clips) / 60:,.1f} minutes by "
+        f"{listing(dict.fromkeys(clip.corpus for clip in clips))}{length} by "
         f"{counted(len(speakers), 'speaker')}. Its protocol is {task.protocol}, with "
         f"{'some' if task.speaker_overlap else 'no'} speaker on both sides of a split."
-    )
+    ) + (f" Its scores need caution: {'; '.join(marks)}." if marks else "")
 
 
 def _system(system: SystemOutcome) -> str:

@@ -26,6 +26,7 @@ def record(outcome: RunOutcome) -> dict[str, Any]:
                     c.speaker,
                     c.digest,
                     {t.name: t.labels.get(n) for t in tasks},
+                    *[c.channel] * (c.channel is not None),
                 ],
                 sort_keys=True,
             )
@@ -63,7 +64,7 @@ def chapter(outcome: RunOutcome, facts: dict[str, Any]) -> Chapter:
             "Corpora",
             ["Corpus", "Digest", "Clips"],
             [[name, c["digest"][:16], str(c["clips"])] for name, c in facts["corpora"].items()],
-            "The digest covers the audio, speakers and labels, in any order of rows.",
+            "The digest covers the speakers, labels and any audio, in any order of rows.",
             text_columns=2,
         ),
         Table(

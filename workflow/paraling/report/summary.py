@@ -1,5 +1,9 @@
-"""One task's answer as the plain table that a run prints."""
+"""summary.txt, which a run prints: each task's answer as a table, and the check's notes."""
 
+import re
+import textwrap
+
+from paraling.corpus.dataset import Dataset
 from paraling.evaluation.results import TaskResults
 from paraling.report.blocks import Footnotes
 from paraling.report.text import fixed, one_line
@@ -8,9 +12,30 @@ from paraling.report.verdicts import (
     extent,
     measure_of,
 )
+from paraling.wording import counted
+
+_NOTE_WIDTH = 200
 
 
-def summary(task: TaskResults) -> str:
+def summary(dataset: Dataset, tasks: list[TaskResults]) -> str:
+    sections = [_answer(task) for task in tasks]
+    notes = [_brief(note) for note in dataset.notes]
+    if dataset.skipped:
+        notes.append(f"The run left out {counted(len(dataset.skipped), 'clip')}.")
+    if notes:
+        heading = "Notes on the data (report.html has them in full)"
+        sections.append([heading, *(f"  {note}" for note in notes)])
+    return "\n".join("".join(one_line(line) + "\n" for line in lines) for lines in sections)
+
+
+def _brief(note: str) -> str:
+    """The note's first sentence, cut short if it is long."""
+    return textwrap.shorten(
+        re.split(r"(?<=\.) (?=[A-Z])", note)[0], _NOTE_WIDTH, placeholder=" ..."
+    )
+
+
+def _answer(task: TaskResults) -> list[str]:
     measure = measure_of(task)
     other = "mae" if task.regression else "wa"
     verdicts = {
@@ -36,5 +61,4 @@ def summary(task: TaskResults) -> str:
     for row in table:
         cells = (f"{c:{side}{w}}" for c, side, w in zip(row, "<>>><", widths, strict=True))
         lines.append("  " + "  ".join(cells).rstrip())
-    lines += [f"  {line}" for line in (*notes.lines, *cautions(task))]
-    return "".join(one_line(line) + "\n" for line in lines)
+    return lines + [f"  {line}" for line in (*notes.lines, *cautions(task))]

@@ -55,7 +55,7 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         _prediction_columns(outcome),
         (row for task in tasks for row in _predictions(task)),
     )
-    write_text(folder / "summary.txt", "\n".join(map(summary, tasks)))
+    write_text(folder / "summary.txt", summary(outcome.dataset, tasks))
 
 
 def _write(path: Path, columns: list[str], rows: Iterable[Row]) -> None:
@@ -97,6 +97,7 @@ def _prediction_columns(outcome: RunOutcome) -> list[str]:
     return [
         *(*SYSTEM_COLUMNS, "fold", "file", "speaker", "label", "prediction"),
         *["start", "end"] * segmented,
+        *["channel"] * any(clip.channel is not None for clip in outcome.dataset.clips),
         *(f"{kind}_{name}" for kind in ("probability", "score") for name in classes),
     ]
 
@@ -114,6 +115,7 @@ def _predictions(task: TaskResults) -> Iterator[Row]:
                 "file": clip.file,
                 "start": clip.start,
                 "end": clip.end,
+                "channel": clip.channel_name,
                 "speaker": clip.speaker,
                 "label": task.task.labels.get(position),
                 "prediction": float(scores[0]) if task.regression else classes[scores.argmax()],
