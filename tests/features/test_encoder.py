@@ -66,6 +66,13 @@ def test_int8_is_the_default_and_close_to_float(small):
     )
 
 
+def test_the_weights_for_cpus_without_vnni_give_the_same_frames(small, monkeypatch):
+    expected = frames_in_a_new_worker(small)
+    monkeypatch.setattr(encoder_onnx, "_sums_saturate", lambda: True)
+    np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
+    assert list(encoder_cache().glob("*-uint8-*"))
+
+
 def test_frames_depend_on_no_other_clip_layer_or_thread(small):
     signals = [sound(0.3 + 0.1 * n) * 10.0 ** (n % 3 - 1) for n in range(12)]
     together = Encoder(model=small, layers=[1, 3]).transform(signals)
@@ -95,7 +102,7 @@ def test_the_graph_is_cached_and_a_damaged_one_is_built_again(small, monkeypatch
     with monkeypatch.context() as patch:
         patch.delattr(encoder_onnx, "_new_session")
         np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
-    for pattern in "*/*.weights", "*/*.onnx":
+    for pattern in "*int8*/*.weights", "*int8*/*.onnx":
         (path,) = encoder_cache().glob(pattern)
         os.truncate(path, 1000)
         np.testing.assert_array_equal(frames_in_a_new_worker(small), expected)
@@ -142,7 +149,7 @@ def test_workers_start_together_without_torch_and_agree_whatever_their_threads(s
 
     with ThreadPoolExecutor(3) as pool:
         assert len(set(pool.map(worker, [1, 2, 8]))) == 1
-    assert len(list(encoder_cache().glob("*/*.onnx"))) == 1
+    assert len(list(encoder_cache().glob("*int8*/*.onnx"))) == 1
     assert not list(encoder_cache().glob("*.partial"))
 
 

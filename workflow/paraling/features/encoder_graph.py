@@ -17,17 +17,18 @@ _SIGNED_ZERO, _GELU_ZERO = 128, 12  # the codes that stand for zero
 
 
 def whisper_layers(
-    graph: Graph, samples: str, source: EncoderSource, depth: int, precision: str
+    graph: Graph, samples: str, source: EncoderSource, depth: int, weights: str
 ) -> list[str]:
     """Add the encoder to `graph`, and return the names of layers 0 to `depth`.
 
     `samples` names a float32 vector at 16 kHz, whose length is a multiple of 320, up to 30 s.
     Each layer is float32 of shape (1, frames, width), with a frame for every 320 samples.
-    `precision` is "int8" or "float".
+    `weights` is "float32", "int8" or "uint8". The last two stand for the same numbers. "uint8" is
+    right on every CPU, whereas "int8" is twice as fast but wrong on x86 CPUs without VNNI.
     """
     if (activation := source.config.get("activation_function", "gelu")) != "gelu":
         raise ParalingError(f"The encoder's activation_function is {activation}. Allowed: gelu.")
-    builder = _Builder(graph, source, depth, precision == "int8")
+    builder = _Builder(graph, source, depth, weights)
     layers = [builder.stem(samples)]
     for block in range(depth):
         attended = builder.attention(layers[-1], f"layers.{block}")
@@ -44,8 +45,8 @@ class _Codes(NamedTuple):
 
 
 class _Builder:
-    def __init__(self, graph: Graph, source: EncoderSource, depth: int, int8: bool) -> None:
-        self._graph, self._op, self._source, self._int8 = graph, graph.op, source, int8
+    def __init__(self, graph: Graph, source: EncoderSource, depth: int, weights: str) -> None:
+        self._graph, self._op, self._source, self._kind = graph, graph.op, source, weights
         self._tensors = whisper_tensors(source.origin, depth)
         self._zeros: dict[int, str] = {}
 
@@ -103,7 +104,7 @@ class _Builder:
 
         GELU's values are never far below zero, so nearly all their codes go to positive values.
         """
-        if not self._int8:
+        if self._kind == "float32":
             return x
         if after_gelu:
             zero, peak = _GELU_ZERO, self._op("ReduceMax", x, _ints(-1))
@@ -123,8 +124,9 @@ class _Builder:
         if isinstance(x, str):
             return self._op("MatMul", x, matrix.T)
         scales = np.abs(matrix).max(axis=1) / 127 + np.float32(1e-12)
-        codes = np.rint(matrix / scales[:, None]).astype(np.int8).T
-        operands = x.codes, codes, x.scale, scales, np.uint8(x.zero)
+        zero = np.array(_SIGNED_ZERO if self._kind == "uint8" else 0, self._kind)
+        codes = (np.rint(matrix / scales[:, None]) + zero).astype(self._kind).T
+        operands = x.codes, codes, x.scale, scales, np.uint8(x.zero), zero
         return self._op("MatMulIntegerToFloat", *operands, domain=RUNTIME)
 
     def _pair(self, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -3,8 +3,9 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,8 +14,12 @@ import numpy as np
 
 from paraling.features.encoder_source import EncoderSource, encoder_cache
 
-_GRAPH, _WEIGHTS = "encoder.onnx", "encoder.weights"
+_GRAPH, _WEIGHTS = "graph.onnx", "graph.weights"
 _GRAPH_CODE = ("encoder_onnx.py", "encoder_graph.py", "encoder_weights.py", "onnx_graph.py")
+_PROBE_LENGTH = 64
+
+# It takes the path of a file for large constants, and returns the contents of an ONNX file.
+_Build = Callable[[Path], bytes]
 
 
 class WhisperNetwork:
@@ -24,7 +29,12 @@ class WhisperNetwork:
 
     def __init__(self, source: EncoderSource, depth: int, precision: str) -> None:
         self.longest = min(1500, source.config.get("max_source_positions", 1500))
-        self._session = _cached_session(source, depth, precision)
+        weights = "float32" if precision == "float" else "uint8" if _sums_saturate() else "int8"
+        self._session = _cached_session(
+            f"{source.revision}-{depth}-{weights}",
+            partial(_whisper_model, source, depth, weights),
+            gpu=precision == "float",
+        )
 
     def encode(self, samples: np.ndarray, layers: Sequence[int]) -> np.ndarray:
         outputs = self._session.run([f"layer{layer}" for layer in layers], {"samples": samples})
@@ -32,10 +42,7 @@ class WhisperNetwork:
 
 
 def open_session(model: Path | bytes, *, gpu: bool = False) -> Any:
-    """An ONNX Runtime session that computes on the calling thread, with exact integer sums.
-
-    With `gpu`, it uses CUDA where ONNX Runtime has it.
-    """
+    """An ONNX Runtime session that starts no threads. With `gpu`, it uses CUDA if it can."""
     # ONNX Runtime reports its use to its makers, unless this is set before it is imported.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
@@ -44,8 +51,6 @@ def open_session(model: Path | bytes, *, gpu: bool = False) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False  # it would keep a plan for every length of clip
     options.log_severity_level = 4  # errors are raised as well
-    # Without this, sums of 8-bit products saturate on x86 CPUs that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
     providers: list[Any] = ["CPUExecutionProvider"]
     if gpu and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
         onnxruntime.preload_dlls()
@@ -53,39 +58,59 @@ def open_session(model: Path | bytes, *, gpu: bool = False) -> Any:
     return onnxruntime.InferenceSession(model, options, providers)
 
 
-def _cached_session(source: EncoderSource, depth: int, precision: str) -> Any:
-    code = b"".join(Path(__file__).with_name(name).read_bytes() for name in _GRAPH_CODE)
-    name = f"{source.revision}-{depth}-{precision}-{hashlib.sha256(code).hexdigest()[:12]}"
-    folder, gpu = encoder_cache() / name, precision == "float"
-    if folder.exists():
+@cache
+def _sums_saturate() -> bool:
+    """Whether this CPU gets sums of unsigned by signed bytes wrong, as x86 without VNNI does.
+
+    Unsigned weights give the right sums everywhere, but at half the speed.
+    """
+    codes = np.full((2, _PROBE_LENGTH), 255, np.uint8)
+    (sums,) = _cached_session("probe", _probe_model, gpu=False).run(None, {"codes": codes})
+    return bool((sums != _PROBE_LENGTH * 255 * 127).any())
+
+
+def _probe_model(constants: Path) -> bytes:
+    from paraling.features.onnx_graph import Graph
+
+    graph, shape = Graph(), (2, _PROBE_LENGTH)
+    sums = graph.op("MatMulInteger", "codes", np.full((_PROBE_LENGTH, _PROBE_LENGTH), 127, np.int8))
+    return graph.model({"codes": (np.uint8, shape)}, {sums: (np.int32, shape)}, constants)
+
+
+def _whisper_model(source: EncoderSource, depth: int, weights: str, constants: Path) -> bytes:
+    from paraling.features.encoder_graph import whisper_layers
+    from paraling.features.onnx_graph import Graph
+
+    graph, largest = Graph(), np.float32(np.finfo(np.float16).max)
+    outputs = {}
+    for number, layer in enumerate(whisper_layers(graph, "samples", source, depth, weights)):
+        within_range = graph.op("Clip", layer, -largest, largest)
+        name = graph.cast(within_range, np.float16, name=f"layer{number}")
+        outputs[name] = np.float16, (1, "frames", source.width)
+    return graph.model({"samples": (np.float32, ["samples"])}, outputs, constants)
+
+
+def _cached_session(name: str, build: _Build, *, gpu: bool) -> Any:
+    code = b"".join(Path(__file__).with_name(module).read_bytes() for module in _GRAPH_CODE)
+    folder = encoder_cache() / f"{name}-{hashlib.sha256(code).hexdigest()[:12]}"
+    if os.access(folder, os.F_OK):
         try:
             return open_session(folder / _GRAPH, gpu=gpu)
         except Exception:  # ONNX Runtime's errors share no narrower class
             shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        return _new_session(source, depth, precision, folder)
-    return _new_session(source, depth, precision, None)  # the cache is read-only or full
+        return _new_session(build, gpu, keep_as=folder)
+    return _new_session(build, gpu, keep_as=None)  # the cache is read-only or full
 
 
-def _new_session(source: EncoderSource, depth: int, precision: str, keep_as: Path | None) -> Any:
-    """Build the graph in a folder of its own. Of workers that do so at once, the first keeps it."""
-    from paraling.features.encoder_graph import whisper_layers
-    from paraling.features.onnx_graph import Graph
-
-    graph, largest = Graph(), np.float32(np.finfo(np.float16).max)
-    outputs = {}
-    for number, layer in enumerate(whisper_layers(graph, "samples", source, depth, precision)):
-        within_range = graph.op("Clip", layer, -largest, largest)
-        name = graph.cast(within_range, np.float16, name=f"layer{number}")
-        outputs[name] = np.float16, (1, "frames", source.width)
+def _new_session(build: _Build, gpu: bool, keep_as: Path | None) -> Any:
+    """Build a graph in a folder of its own. Of workers that do so at once, the first keeps it."""
     parent = keep_as and keep_as.parent
     with TemporaryDirectory(".partial", dir=parent, ignore_cleanup_errors=True) as scratch:
         (folder := Path(scratch, "graph")).mkdir()
-        model = graph.model({"samples": (np.float32, ["samples"])}, outputs, folder / _WEIGHTS)
-        (folder / _GRAPH).write_bytes(model)
-        del graph
-        session = open_session(folder / _GRAPH, gpu=precision == "float")
+        (folder / _GRAPH).write_bytes(build(folder / _WEIGHTS))
+        session = open_session(folder / _GRAPH, gpu=gpu)
         if keep_as:
             with suppress(OSError):
                 folder.rename(keep_as)
