@@ -1,10 +1,11 @@
-"""`init` writes a config that passes the check, and so do the shipped examples."""
+"""`init` writes only what it knows, and asks for the rest. The shipped examples are valid."""
 
 from pathlib import Path
 
 import pytest
 
 from paraling.cli.init import write_config
+from paraling.corpus.readers.sources import read_source
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.settings.systems import system_from
@@ -25,40 +26,108 @@ def started(path):
     return load_all(config.parent, read_yaml(config)["corpora"]), config.read_text()
 
 
+def filled_in(path, speaker, label):
+    """The refusal of the config that `init` writes, and the dataset once its blanks are filled."""
+    config = write_config(Path(path))
+    with pytest.raises(ParalingError) as caught:
+        load_all(config.parent, read_yaml(config)["corpora"])
+    text = config.read_text().replace("speaker: FILL_IN", f"speaker: {speaker}")
+    config.write_text(text.replace("FILL_IN", label))
+    return str(caught.value), load_all(config.parent, read_yaml(config)["corpora"])
+
+
+def speakers_and_labels(dataset):
+    return {clip.speaker for clip in dataset.clips}, set(dataset.tasks[0].labels.values())
+
+
 def test_manifest(tmp_path, rows):
     dataset, text = started("clean.csv")
     assert dataset == load_all(tmp_path, {"clean": {"manifest": "clean.csv", "tasks": "emotion"}})
-    assert "      # age: {kind: regression}" in text
+    assert "#   age: 6 values (20.5, 21.5," in text
     with pytest.raises(ParalingError, match="exists"):
         write_config(Path("clean.csv"))
     assert (tmp_path / "clean.yaml").read_text() == text
 
 
-def test_own_headers_and_a_missing_file(tmp_path, rows):
-    own = [{"Ton": r["file"], "Subject": r["speaker"], "Mood: #1": r["emotion"]} for r in rows]
+def test_own_headers(tmp_path, rows):
+    own = [{"Ton": r["file"], "Wer": r["speaker"], "Laune: #1": r["emotion"]} for r in rows]
     (tmp_path / "my table.csv").write_text("Title\n" + as_text(own, delimiter=";"))
-    (tmp_path / rows[0]["file"]).unlink()
-    dataset, text = started("my table.csv")
-    assert (dataset.tasks[0].name, dataset.clips[0].speaker, len(dataset.skipped)) == (
-        "Mood: #1",
-        "01",
-        1,
+    message, dataset = filled_in("my table.csv", "Wer", "'Laune: #1'")
+    assert "in `speaker: FILL_IN`, replace FILL_IN" in message
+    assert "Laune: #1: 2 values (anger, fröhlich)" in message
+    assert (dataset.tasks[0].name, dataset.clips[0].speaker) == ("Laune: #1", "01")
+
+
+@pytest.mark.parametrize("column", ["speakers", "Subject", "participant_id"])
+def test_usual_names_of_speakers(tmp_path, rows, column):
+    save(
+        tmp_path / "m.csv",
+        [{"file": r["file"], column: r["speaker"], "mood": r["emotion"]} for r in rows],
     )
-    assert "on_bad_clip: skip  # CHECK" in text
+    assert len(speakers_and_labels(started("m.csv")[0])[0]) == 6
 
 
-def test_folder_of_named_files(rows):
-    dataset, _ = started("wav")
-    assert {clip.speaker for clip in dataset.clips} == {row["speaker"] for row in rows}
-    assert set(dataset.tasks[0].labels.values()) == {"anger", "fröhlich"}
+def test_a_missing_file_is_not_skipped(tmp_path, rows):
+    (tmp_path / rows[0]["file"]).unlink()
+    config = write_config(Path("clean.csv"))
+    assert "# clean.csv, row 2: There is no file" in config.read_text()
+    assert "on_bad_clip" not in read_yaml(config)["corpora"]["clean"]
 
 
-def test_folder_per_class_warns_of_unknown_speakers(tmp_path, rows):
-    for i in range(20):
-        write_noise(tmp_path / f"sorted/{'yes' if i % 2 else 'no'}/{i}.wav")
-    dataset, text = started("sorted")
-    assert set(dataset.tasks[0].labels.values()) == {"yes", "no"}
-    assert "speaker_per_clip: true  # CHECK" in text
+@pytest.mark.parametrize(
+    ("name", "speaker", "label"),
+    [
+        ("{label}/{speaker}_SCENE_{take:03}", "part1", "folder1"),
+        ("{speaker}/{label}{take:02}", "folder1", "part1"),
+        ("{speaker}_word{take}_{label}", "part1", "part3"),
+    ],
+)
+def test_unknown_names_wait_for_the_user(tmp_path, monkeypatch, capsys, name, speaker, label):
+    monkeypatch.chdir(tmp_path)
+    people, labels = {"AB", "CD", "EF", "GH", "IJ"}, {"a", "sa"}
+    for take, (person, mood) in enumerate((p, m) for p in people for m in labels):
+        write_noise(tmp_path / f"set/{name.format(speaker=person, label=mood, take=take)}.wav")
+    message, dataset = filled_in("set", speaker, label)
+    for shown in (message, capsys.readouterr().err, (tmp_path / "set.yaml").read_text()):
+        assert f"{speaker}: 5 values (AB, CD, EF, GH, IJ)" in shown
+    assert "speaker_per_clip" not in (tmp_path / "set.yaml").read_text()
+    assert speakers_and_labels(dataset) == (people, labels)
+
+
+def test_speakers_in_the_names_of_a_table(tmp_path, rows):
+    save(tmp_path / "m.csv", [{"file": row["file"], "label": row["emotion"]} for row in rows])
+    message, dataset = filled_in("m.csv", "part1", "")
+    assert "Say what to predict" not in message
+    assert speakers_and_labels(dataset)[0] == {row["speaker"] for row in rows}
+
+
+@pytest.mark.parametrize(
+    "clips",
+    [
+        {"wav/03a01Fa": "03 happiness", "wav/16b10Wb": "16 anger"},
+        {"Actor_07/03-01-05-02-01-02-07": "07 anger", "Actor_24/03-02-02-01-01-01-24": "24 calm"},
+        {"DC/a01": "DC anger", "KL/sa15": "KL sadness"},
+        {"DC_n30": "DC neutral", "JE_su01": "JE surprise"},
+        {"OAF_Sad/OAF_back_sad": "OAF sad", "YAF_x/YAF_bar_ps": "YAF surprise"},
+        {"OA_bite_neutral": "OA neutral", "OAF_back_sad": "OA sad", "YAF_bar_sad": "YA sad"},
+        {"1001_DFA_ANG_XX": "1001 anger", "1040_ITH_SAD_X": "1040 sadness"},
+        {"f1/dis-f1-b1": "f1 disgust", "m3/tri-m3-n5": "m3 sadness"},
+        {"female1_angry_1a_1": "female1 angry", "male2_sad_15b_2": "male2 sad"},
+        {"F_01_NAME_S_10_ANGRY_1": "F_01 ANGRY", "M_01_OTHER_S_2_SAD_3": "M_01 SAD"},
+    ],
+    ids=lambda clips: next(iter(clips)),
+)
+def test_well_known_names(tmp_path, monkeypatch, clips):
+    monkeypatch.chdir(tmp_path)
+    for name in clips:
+        write_noise(tmp_path / f"set/{name}.wav")
+    settings = CorpusSettings.model_validate(read_yaml(write_config(Path("set")))["corpora"]["set"])
+    names = settings.tasks["emotion"].map
+    cells = [row.cells for row in read_source(settings, tmp_path).rows]
+    read = {
+        c["file"][:-4]: f"{c['speaker']} {names.get(c['emotion'], c['emotion'])}" for c in cells
+    }
+    assert read == clips
 
 
 def test_table_per_split(tmp_path, rows):
@@ -77,10 +146,11 @@ def test_a_leaking_split_is_shown_and_not_waved_through(tmp_path, rows):
     assert "allow_speaker_overlap" not in read_yaml(config)["corpora"]["leaky"]
 
 
-def test_no_labels(tmp_path, rows):
-    save(tmp_path / "bare.csv", [{"file": row["file"]} for row in rows])
-    with pytest.raises(ParalingError, match="Found no labels"):
-        write_config(Path("bare.csv"))
+def test_several_columns_of_labels(tmp_path, rows):
+    save(tmp_path / "m.csv", [row | {"label": row["age"]} for row in rows])
+    message, dataset = filled_in("m.csv", "", "emotion")
+    assert "Say who speaks" not in message
+    assert dataset.tasks[0].name == "emotion"
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)

@@ -165,6 +165,7 @@ def write_audformat(folder, rows, storage):
         table["emotion"] = audformat.Column()
         table["emotion"].set([row["emotion"] for row in part])
     db.save(str(folder), storage_format=storage)
+    return db
 
 
 @pytest.mark.parametrize("storage", ["csv", "parquet"])
@@ -183,6 +184,36 @@ def test_audformat_refuses_pickles_and_disagreement(tmp_path, rows):
     write_audformat(tmp_path, [*rows, rows[0] | {"split": "test"}], "csv")
     assert "disagree on `split`" in refusal(tmp_path, audformat=".")
     assert "There are: emotion.devel" in refusal(tmp_path, audformat=".", tables="nothing")
+
+
+def test_audformat_traits_are_the_speakers_own(tmp_path, rows):
+    import audformat
+
+    db = write_audformat(tmp_path, rows, "csv")
+    for column in ("addressee", "who_else"):
+        db["files"][column] = audformat.Column(scheme_id="speaker")
+        db["files"][column].set(["Jörg"] * len(rows))
+    db.save(str(tmp_path), storage_format="csv")
+    clips = load(tmp_path, audformat=".", groups=["age", "addressee_age"]).clips
+    ages = {(clip.speaker, clip.groups["age"], clip.groups["addressee_age"]) for clip in clips}
+    assert ages == {(row["speaker"], row["age"], "25.5") for row in rows}
+
+
+def test_audformat_is_cut_only_by_the_tables_of_labels(tmp_path, rows):
+    import audformat
+
+    db = write_audformat(tmp_path, rows, "csv")
+    files = [row["file"] for row in rows]
+    words = audformat.segmented_index(files, ["0.01s"] * len(files), ["0.115s"] * len(files))
+    db["words"] = audformat.Table(words)
+    db["words"]["word"] = audformat.Column()
+    db["words"]["word"].set("hello")
+    db.save(str(tmp_path), storage_format="csv")
+    dataset = load(tmp_path, audformat=".", groups=["word"])
+    assert essence(dataset) == clean(tmp_path)
+    assert dataset.clips[0].groups == {"word": "hello"}
+    assert "segments in 24 files" in dataset.notes[0]
+    assert load(tmp_path, audformat=".", tables=list(db.tables)).clips[0].start == 0.01
 
 
 def test_speaker_personality(tmp_path):

@@ -167,6 +167,40 @@ def test_refusals_name_the_cause(folder, rows, name, change, message):
     assert message in refusal(folder, manifest=name, tasks=TASKS)
 
 
+@pytest.mark.parametrize("extension", [".wav", ""])
+@pytest.mark.parametrize(
+    "sentences",
+    [
+        {1: '"Opens here', 4: 'and shuts here."'},
+        {1: '"Opens here', 2: '"and again', 23: '"and at the end'},
+        {0: '"Quoted," she said', 5: 'a 12" record'},
+    ],
+)
+def test_quotes_in_a_tsv_with_no_quoting(folder, rows, clean, sentences, extension):
+    lines = ["\t".join(["speaker", "path", "sentence", "split", "emotion", "age"])]
+    for i, row in enumerate(rows):
+        cells = [row["speaker"], row["file"][:-4] + extension, sentences.get(i, "plain")]
+        lines.append("\t".join([*cells, row["split"], row["emotion"], row["age"]]))
+    (folder / "plain.tsv").write_text("\n".join(lines))
+    assert essence(load(folder, manifest="plain.tsv", tasks=TASKS)) == clean
+
+
+def test_quotes_never_join_the_cells_or_rows_of_a_table(folder):
+    (folder / "t.tsv").write_text('file\ta\tb\tlabel\n1.wav\t"x\ty"\tcalm\n')
+    assert read_manifest(folder / "t.tsv", TableOptions()).rows[0].cells["label"] == "calm"
+    (folder / "t.csv").write_text('file,text,label\n1.wav,"x,calm\n2.wav,y",tense\n')
+    with pytest.raises(ParalingError, match="row 2: A quote"):
+        read_manifest(folder / "t.csv", TableOptions())
+
+
+@pytest.mark.parametrize("first", [True, False])
+def test_a_quoted_tsv(folder, rows, clean, first):
+    text = {"text": 'She said:\n"one\ttwo"\n\nand left.'}
+    table = [text | row if first else row | text for row in rows]
+    (folder / "quoted.tsv").write_text(as_text(table, delimiter="\t"))
+    assert essence(load(folder, manifest="quoted.tsv", tasks=TASKS)) == clean
+
+
 def test_limits(folder, rows, monkeypatch):
     with (folder / "huge.csv").open("wb") as file:
         file.truncate(200_000_001)

@@ -1,30 +1,37 @@
-"""`paraling init`: looks at a corpus, and writes a commented config that has passed the check."""
+"""`paraling init`: writes a commented config with what it can be sure of, and asks for the rest."""
 
-import tempfile
+import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
 from paraling.cli.init_text import Keys, config_lines
-from paraling.corpus import guess
+from paraling.corpus import naming
 from paraling.corpus.checked_corpus import DEFAULT_FOLDS
-from paraling.corpus.dataset import Dataset
-from paraling.corpus.labels import split_of
+from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, split_of
 from paraling.corpus.loading import load_dataset
-from paraling.corpus.locate import audio_stem
-from paraling.corpus.readers.manifest import read_manifest, read_table
+from paraling.corpus.locate import Locator, audio_stem
+from paraling.corpus.readers.manifest import MissingHeaderError, read_table
+from paraling.corpus.readers.numbers import is_number
 from paraling.corpus.readers.pattern import read_folder
 from paraling.corpus.readers.personality import TRAITS
-from paraling.corpus.readers.sources import read_source
-from paraling.corpus.readers.table import Row, Table, TableOptions
-from paraling.corpus.recordings import locate_recordings
+from paraling.corpus.readers.sources import read_source, unfilled_faults
+from paraling.corpus.readers.table import (
+    FILL_IN,
+    STRETCH_ROLES,
+    Table,
+    TableOptions,
+    column_key,
+    name_columns,
+)
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.files import slug
 from paraling.wording import first_few
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
+_AUDIO_FOLDERS = ("", "wav", "audio", "clips")
 _PLAIN_NAMES = ("manifest", "labels", "metadata", "audio")  # their folder says more
-_MOST_TRIED = 4  # label columns
 
 
 def write_config(path: Path) -> Path:
@@ -39,32 +46,69 @@ def write_config(path: Path) -> Path:
         raise ParalingError(f"{config} exists. Rename it, or run `init` in another folder.")
 
     keys = _manifest_keys(path) if path.is_file() else _folder_keys(path)
-    table = _table(keys, [])
+    known = _add_pattern(keys)
+    table = _survey(keys)
     if "speaker" not in table.columns:
-        if speaker := guess.speaker_column(table):
-            keys["columns"] = keys.get("columns", {}) | {"speaker": speaker}
-        else:
-            keys["speaker_per_clip"] = True
-    table = _table(keys, list(table.columns))
-    tasks = {
-        table.columns[key]: {"kind": kind} if kind == "regression" else {}
-        for key, kind in guess.label_columns(table).items()
-        if "speaker_personality" not in keys or key in TRAITS
-    }
-    if not tasks:
-        raise ParalingError(
-            f"{path}: Found no labels among: {first_few(table.columns.values(), 20)}. Give a table "
-            "with a label column, a folder per class, or files named as in 03_anger_1.wav."
-        )
-    keys, fault = _first_that_runs(keys, tasks, table)
+        speaker = naming.speaker_column(table.columns) or FILL_IN
+        keys["columns"] = keys.get("columns", {}) | {"speaker": speaker}
+    keys["tasks"] = _tasks(keys, table, known)
+    speakers = keys.get("columns", {}).get("speaker", "speaker")
+    if "split" in table.columns:
+        keys["protocol"] = "split"
+    elif 0 < len(_values(table, speakers)) < DEFAULT_FOLDS:
+        keys["protocol"] = "loso"
+
+    settings = CorpusSettings.model_validate(keys)
+    questions = unfilled_faults(table, settings)
+    fault = None if questions else _first_fault(settings)
+    lines = config_lines(name, keys, table, known and known.name, fault)
     with config.open("x", encoding="utf-8") as file:
-        file.write("\n".join(config_lines(name, keys, tasks, table, fault)) + "\n")
+        file.write("\n".join(lines) + "\n")
+    for message in questions or ([f"It does not run yet: {fault}"] if fault else []):
+        print(message, file=sys.stderr)
     return config
 
 
-def _table(keys: Keys, columns: list[str]) -> Table:
-    settings = CorpusSettings.model_validate(keys | {"tasks": columns or ["file"]})
-    return read_source(settings, Path.cwd())
+def _survey(keys: Keys) -> Table:
+    """Read the corpus with all its columns. Times and channels are left for the check to judge."""
+    ignored = dict.fromkeys(STRETCH_ROLES, "none")
+    keys = keys | {"columns": keys.get("columns", {}) | ignored, "tasks": [FILL_IN]}
+    return read_source(CorpusSettings.model_validate(keys), Path.cwd())
+
+
+def _values(table: Table, column: str) -> set[str]:
+    key = column_key(column)
+    return {row.cells.get(key, "") for row in table.rows} - set(UNLABELLED)
+
+
+def _add_pattern(keys: Keys) -> naming.KnownCorpus | None:
+    """Make columns of the file names, for a folder or for a table that names no speakers."""
+    table = read_folder(Path(keys["folder"])) if "folder" in keys else _survey(keys)
+    if "speaker" in table.columns or naming.speaker_column(table.columns):
+        return None
+    files = [file.replace("\\", "/") for file in _values(table, "file")]
+    if not files:
+        return None
+    known = naming.known_corpus(files)
+    pattern = known.pattern if known else naming.numbered_pattern(files)
+    for field in re.findall(r"\{(\w+)", pattern):
+        if column_key(field) in table.columns:  # The table's own column stands.
+            pattern = re.sub(rf"\{{{field}\b", f"{{{field}_in_name", pattern)
+    if "folder" in keys or re.search(r"\}.*\{|\*", pattern):
+        keys["pattern"] = pattern
+    return known
+
+
+def _tasks(keys: Keys, table: Table, known: naming.KnownCorpus | None) -> Keys:
+    if "speaker_personality" in keys:
+        return {trait: {} for trait in TRAITS}
+    if not (label := naming.label_column(table.columns)):
+        return {FILL_IN: {}}
+    values = {value for value in _values(table, label) if value.lower() not in LOOKS_MISSING}
+    if known and (names := {code: name for code, name in known.emotions.items() if code in values}):
+        return {label: {"map": names} if "{emotion_in_name" not in keys["pattern"] else {}}
+    fractions = any(re.search(r"[.,]\d*[1-9]", value) for value in values)
+    return {label: {"kind": "regression"} if fractions and all(map(is_number, values)) else {}}
 
 
 def _place(path: Path) -> str:
@@ -74,25 +118,29 @@ def _place(path: Path) -> str:
 def _manifest_keys(path: Path) -> Keys:
     keys: Keys = {"manifest": _place(path)}
     try:
-        table = read_manifest(path, TableOptions())
-    except ParalingError:
-        column = guess.file_column(read_table(path, TableOptions(), set()))
-        if not column or audio_stem(column):
+        table = read_table(path, TableOptions(), TableOptions().file_keys())
+    except MissingHeaderError:
+        table = read_table(path, TableOptions(), set())
+        of_audio = [
+            name
+            for key, name in table.columns.items()
+            if 2 * sum(bool(audio_stem(r.cells.get(key, ""))) for r in table.rows) > len(table.rows)
+        ]
+        if len(of_audio) != 1 or audio_stem(of_audio[0]):  # A header that names a file is a row.
             raise
-        keys["columns"] = {"file": column}
-        table = read_manifest(path, TableOptions(keys["columns"]))
+        keys["columns"] = {"file": of_audio[0]}
+    name_columns(table, TableOptions(keys.get("columns", {})))
     return keys | _audio_keys(table, path.parent)
 
 
 def _audio_keys(table: Table, folder: Path) -> Keys:
-    """The key `audio`, where the files are in a usual place other than beside the table."""
-    near = [
-        start / sub for start in (folder, folder.parent) for sub in ("", "wav", "audio", "clips")
-    ]
-    for start in near:
-        rows = [Row(row.place, row.cells, str(start)) for row in table.rows[:20]]
-        if locate_recordings(Table(table.source, table.columns, rows)):
-            return {} if start == folder else {"audio": _place(start)}
+    """Return the key `audio`, where the files are in a usual place other than beside the table."""
+    locator = Locator()
+    for start in (near / sub for near in (folder, folder.parent) for sub in _AUDIO_FOLDERS):
+        for row in table.rows[:20]:
+            with suppress(ParalingError):
+                locator.find(row.cells.get("file", "").replace("\\", "/"), str(start))
+                return {} if start == folder else {"audio": _place(start)}
     return {}
 
 
@@ -121,29 +169,12 @@ def _folder_keys(folder: Path) -> Keys:
         )
     if manifests:
         return manifests.popitem()[1]
-    pattern = guess.file_pattern(guess.cells_of(read_folder(folder), "file"))
-    return {"folder": _place(folder), "pattern": pattern}
+    return {"folder": _place(folder)}
 
 
-def _first_that_runs(keys: Keys, tasks: Keys, table: Table) -> tuple[Keys, str | None]:
-    """Add a task and a protocol that pass the check, or else the likeliest and their fault."""
-    speakers = len(set(guess.cells_of(table, "speaker")))
-    few = "speaker" in table.columns and speakers < DEFAULT_FOLDS
-    # A given split is never replaced: its faults are for the user to see.
-    protocol = "split" if "split" in table.columns else "loso" if few else {"folds": DEFAULT_FOLDS}
-    tries = [keys | {"tasks": {name: tasks[name]}, "protocol": protocol} for name in tasks]
-    faults = []
-    with tempfile.TemporaryDirectory() as cache:
-        for tried in tries[:_MOST_TRIED]:
-            try:
-                dataset = _study(tried | {"on_bad_clip": "skip"}, Path(cache))
-            except ParalingError as error:
-                faults.append(str(error))
-            else:
-                return tried | ({"on_bad_clip": "skip"} if dataset.skipped else {}), None
-    return tries[0], faults[0]
-
-
-def _study(keys: Keys, cache: Path) -> Dataset:
-    corpora = {"corpus": CorpusSettings.model_validate(keys)}
-    return load_dataset(corpora, base=Path.cwd(), cache=cache, seed=0, sample_rate=16_000)
+def _first_fault(settings: CorpusSettings) -> str | None:
+    try:
+        load_dataset({"corpus": settings}, base=Path.cwd(), cache=None, seed=0, sample_rate=16_000)
+    except ParalingError as error:
+        return str(error).split("\n")[:2][-1].strip().removeprefix("corpus: ")
+    return None

@@ -5,52 +5,49 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from paraling.corpus import guess
-from paraling.corpus.readers.table import Table, column_key
-from paraling.wording import first_few
+from paraling.corpus.readers.sources import column_summaries
+from paraling.corpus.readers.table import FILL_IN, Table
 
 Keys = dict[str, Any]
 
 _COMMENTS = {
-    "pattern": "CHECK: a guess. Name the fields, above all `speaker`, after what they hold",
-    "columns": "CHECK: our name, then the table's",
+    "pattern": "each {field} is a column that is read from the file names",
+    "columns": "our name, then the column's",
     "audio": "where the table's paths start",
-    "speaker_per_clip": "CHECK: no speakers were found. If a voice recurs, scores will be too high",
     "protocol": "split | loso | {folds: 5} | {column: NAME}",
-    "on_bad_clip": "CHECK: some rows are faulty; `paraling check` lists them",
 }
 
 
 def config_lines(
-    name: str, keys: Keys, tasks: Keys, table: Table, fault: str | None
+    name: str, keys: Keys, table: Table, known_corpus: str | None, fault: str | None
 ) -> Iterator[str]:
+    """Yield the config of the corpus `name`. `fault` is the first that the check found."""
     yield f"# Written by `paraling init`, for {len(table.rows):,} clips. Paths start from here."
-    yield f"# Read any line marked CHECK, then: paraling run {name}.yaml"
-    if fault:
-        yield "# CHECK: it does not run yet. `paraling check` lists all faults. The first:"
-        yield _comment("", fault.split("\n")[1].strip().removeprefix("corpus: ")).strip()
+    if known_corpus:
+        yield f"# The files are named as in {known_corpus}."
+    if FILL_IN in (*keys["tasks"], *keys.get("columns", {}).values()):
+        yield "# Each blank in capitals needs the name of a column. Nothing runs until it has one."
+    elif fault:
+        yield "# It does not run yet. `paraling check` lists all faults. The first:"
+        yield _comment("", fault)
+    yield "# The columns:"
+    yield from (_comment("", f"  {line}") for line in column_summaries(table))
     yield "corpora:"
     yield f"  {_yaml(name)}:"
     for key, value in keys.items():
-        if key != "tasks":
+        if key == "tasks":
+            yield "    tasks:  # what to predict; a column of amounts takes {kind: regression}"
+            yield from (f"      {_yaml(task)}: {_yaml(its)}" for task, its in value.items())
+        else:
             yield _comment(f"    {key}: {_yaml(value)}", _COMMENTS.get(key))
-        if key == "pattern":
-            for column, written in list(table.columns.items())[1:]:
-                yield _comment("    ", f"  {written}: {_values(table, column)}")
-    yield "    tasks:  # what to predict"
-    for task, options in tasks.items():
-        line = f"      {'' if task in keys['tasks'] else '# '}{_yaml(task)}: {_yaml(options)}"
-        yield _comment(line, _values(table, column_key(task)))
+    if "protocol" not in keys:
+        yield _comment("    # protocol: {folds: 5}", _COMMENTS["protocol"])
     yield ""
-    yield "# All built-in systems run, unless some are picked:"
+    yield "# The default systems run, unless some are picked:"
     yield "# systems: [baseline, pruned]"
     yield f"results: {_yaml(f'results/{name}')}"
     yield "# seed: 0"
     yield "# sample_rate: 16000"
-
-
-def _values(table: Table, key: str) -> str:
-    return first_few(sorted(set(guess.cells_of(table, key)) - {""}), 8)
 
 
 def _comment(line: str, comment: str | None) -> str:
@@ -61,7 +58,7 @@ def _comment(line: str, comment: str | None) -> str:
 
 
 def _yaml(value: Any) -> str:
-    """A value on one line, quoted only where it has to be."""
+    """Spell a value on one line, quoted only where it has to be."""
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_yaml(k)}: {_yaml(v)}" for k, v in value.items()) + "}"
     if (

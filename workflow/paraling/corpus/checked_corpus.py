@@ -1,5 +1,6 @@
 """One corpus, read and checked row by row."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,11 +16,17 @@ from paraling.corpus.checked_rows import (
 )
 from paraling.corpus.dataset import Clip
 from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
-from paraling.corpus.readers.sources import column_faults, read_source, used_columns
+from paraling.corpus.readers.sources import (
+    column_faults,
+    read_source,
+    unfilled_faults,
+    used_columns,
+)
 from paraling.corpus.readers.table import Table, column_key
 from paraling.corpus.recordings import locate_recordings
 from paraling.corpus.settings import CorpusSettings, ProtocolSettings
 from paraling.errors import ParalingError
+from paraling.wording import counted, listing
 
 DEFAULT_FOLDS = 5
 
@@ -43,23 +50,23 @@ class CheckedCorpus:
     def clips(self) -> list[Clip]:
         keys = {name: column_key(name) for name in self.settings.groups}
         usual = {
-            name: usual_spellings(entry.row.cells.get(key, "") for entry in self.entries)
+            name: usual_spellings(checked.row.cells.get(key, "") for checked in self.entries)
             for name, key in keys.items()
         }
         return [
             Clip(
                 self.name,
-                entry.recording.file,
-                *entry.stretch,
-                entry.recording.path if self.has_audio else "",
-                entry.speaker,
-                entry.facts.digest if self.has_audio else "",
-                entry.seconds,
-                {name: usual[name][entry.row.cells.get(key, "")] for name, key in keys.items()},
-                entry.recording.channel,
-                entry.facts.file_state,
+                checked.recording.file,
+                *checked.stretch,
+                checked.recording.path if self.has_audio else "",
+                checked.speaker,
+                checked.facts.digest if self.has_audio else "",
+                checked.seconds,
+                {name: usual[name][checked.row.cells.get(key, "")] for name, key in keys.items()},
+                checked.recording.channel,
+                checked.facts.file_state,
             )
-            for entry in self.entries
+            for checked in self.entries
         ]
 
 
@@ -75,16 +82,21 @@ def check_corpus(
     corpus = CheckedCorpus(name, settings, has_audio=audio)
     try:
         table = read_source(settings, base)
+        table.probe_cache = cache
+        if unfilled := unfilled_faults(table, settings):
+            corpus.faults += unfilled
+            return corpus
+        corpus.faults += column_faults(table, settings)
+        corpus.entries = probe_rows(table, cache) if audio else _rows_without_audio(table)
     except ParalingError as error:
         corpus.faults.append(str(error))
         return corpus
     default = "split" if "split" in table.columns else ProtocolSettings(folds=DEFAULT_FOLDS)
     corpus.protocol = settings.protocol or default
-    corpus.faults += column_faults(table, settings)
     corpus.notes += table.notes
     corpus.columns = list(dict.fromkeys(table.columns.values()))
     corpus.used_columns = used_columns(table, settings)
-    corpus.entries = probe_rows(table, cache) if audio else _rows_without_audio(table)
+    corpus.faults += _foreign_time_faults(table)
     corpus.complete = not corpus.faults
     if "speaker" in table.columns or settings.speaker_per_clip:
         _read_speakers(corpus)
@@ -100,28 +112,53 @@ def check_corpus(
 
 
 def _rows_without_audio(table: Table) -> list[CheckedRow]:
-    """Each file's name stands in for its digest, so only stretches of one file can overlap."""
+    """A file's name and channel stand in for its digest, so only its own stretches can overlap."""
+    rows = []
+    for row, each in locate_recordings(table, audio=False):
+        facts = AudioFacts(f"{each.path}#{each.channel}", seconds=each.end or each.start or 0.0)
+        rows.append(CheckedRow(row, each, facts))
+    return rows
+
+
+def _foreign_time_faults(table: Table) -> list[str]:
+    """Where most times lie outside their files, those that fit do so by chance."""
+    outside = sum("outside the file" in (row.fault or "").lower() for row in table.rows)
+    roles = [role for role in ("start", "end") if role in table.stretch_names]
+    if not roles or 2 * outside <= len(table.rows):
+        return []
+    ignoring = ", ".join(f"{role}: none" for role in roles)
     return [
-        CheckedRow(row, each, AudioFacts(digest=each.path, seconds=each.end or each.start or 0.0))
-        for row, each in locate_recordings(table, audio=False)
+        f"{table.source}: The times of {counted(outside, 'row')} lie outside their files. If the "
+        f"clips are already cut, ignore the times with `columns: {{{ignoring}}}`. If they are not "
+        "in seconds, put the unit in the columns' names, as in `start_ms` or `start_samples`."
     ]
 
 
 def _read_speakers(corpus: CheckedCorpus) -> None:
-    usual = usual_spellings(entry.recording.speaker or "" for entry in corpus.entries)
+    usual = usual_spellings(checked.recording.speaker or "" for checked in corpus.entries)
     corpus.notes += merge_notes("speakers", usual)
     if "" in usual and corpus.settings.speaker_per_clip:
         corpus.notes.append(
             "Each clip with no speaker is taken to have its own. "
             "If a voice does recur, the scores are too high."
         )
-    for entry in corpus.entries:
-        entry.speaker = usual[entry.recording.speaker or ""]
-        if not entry.speaker and corpus.settings.speaker_per_clip:
-            start = "" if entry.recording.start is None else f"@{entry.recording.start}"
-            entry.speaker = entry.recording.file + start
-        elif not entry.speaker:
-            entry.row.fault = "The `speaker` cell is empty."
+    ways_out = (
+        " Such a voice could be in both training and test. Name the speakers, leave these rows out "
+        "with `on_bad_clip: skip`, or if none of these voices recurs set `speaker_per_clip: true`."
+    )
+    for checked in corpus.entries:
+        checked.speaker = usual[checked.recording.speaker or ""]
+        if not checked.speaker and corpus.settings.speaker_per_clip:
+            start = "" if checked.recording.start is None else f"@{checked.recording.start}"
+            channel = "" if checked.recording.channel is None else f"#{checked.recording.channel}"
+            checked.speaker = checked.recording.file + start + channel
+        elif not checked.speaker:
+            cell = checked.row.cells.get("speaker")
+            cause = (
+                f"The speaker `{cell}` could be anyone" if cell else "The `speaker` cell is empty"
+            )
+            checked.row.fault = f"{cause}.{ways_out}"
+            ways_out = ""
 
 
 def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
@@ -129,25 +166,39 @@ def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
         return
     column = corpus.protocol.column if isinstance(corpus.protocol, ProtocolSettings) else None
     if corpus.protocol == "split" and "split" in table.columns:
-        for entry in corpus.entries:
-            cell = entry.row.cells.get("split", "")
-            entry.side = split_of(cell) or ""
-            if not entry.side:
+        for checked in corpus.entries:
+            cell = checked.row.cells.get("split", "")
+            checked.side = split_of(cell) or ""
+            if not checked.side:
                 found = f"`{cell}` is not a split" if cell else "The split is empty"
-                entry.row.fault = f"{found}. Allowed: train, devel, test."
+                checked.row.fault = f"{found}. Allowed: train, devel, test."
+        corpus.notes += _pooled_split_notes({row.cells.get("split", "") for row in table.rows})
     elif column and (key := column_key(column)) in table.columns:
-        usual = usual_spellings(entry.row.cells.get(key, "") for entry in corpus.entries)
-        for entry in corpus.entries:
-            entry.side = usual[entry.row.cells.get(key, "")]
-            if not entry.side:
-                entry.row.fault = f"The `{column}` cell is empty, so the clip is in no fold."
+        usual = usual_spellings(checked.row.cells.get(key, "") for checked in corpus.entries)
+        for checked in corpus.entries:
+            checked.side = usual[checked.row.cells.get(key, "")]
+            if not checked.side:
+                checked.row.fault = f"The `{column}` cell is empty, so the clip is in no fold."
+
+
+def _pooled_split_notes(cells: set[str]) -> list[str]:
+    """A corpus's `Test1` and `Test2` are usually scored apart, so say that they are not here."""
+    numbered = defaultdict(list)
+    for cell in sorted(set(usual_spellings(cells).values())):
+        if cell[-1:].isdigit() and (split := split_of(cell)):
+            numbered[split].append(f"`{cell}`")
+    return [
+        f"{listing(names)} together are the split `{split}`."
+        for split, names in numbered.items()
+        if len(names) > 1
+    ]
 
 
 def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
     for name, task in corpus.settings.tasks.items():
         key = column_key(task.column or name)
         column = read_labels(
-            [entry.row.cells.get(key, "") for entry in corpus.entries],
+            [checked.row.cells.get(key, "") for checked in corpus.entries],
             task=name,
             regression=task.kind == "regression",
             mapping=task.map,
@@ -166,7 +217,7 @@ def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
 
 
 def _check_overlap(corpus: CheckedCorpus) -> None:
-    shared = speakers_on_two_sides(entry for entry in corpus.entries if entry.speaker)
+    shared = speakers_on_two_sides(checked for checked in corpus.entries if checked.speaker)
     # A corpus that only lends its clips is all on one side.
     stretches = audio_on_two_sides(corpus.entries) if corpus.settings.evaluate else []
     corpus.speaker_overlap = bool(shared or stretches)

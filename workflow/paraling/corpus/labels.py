@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -14,6 +14,11 @@ from paraling.wording import first_few
 
 UNLABELLED = ("", "?")
 LOOKS_MISSING = {"na", "n/a", "#n/a", "nan", "null", "-"}
+_UNKNOWN_SPEAKER = re.compile(
+    r"((speaker|spk)[ _-]?)?(unknown|unk|unidentified|unnamed|anonymous)([ _-]?(speaker|spk))?"
+    r"|missing|undefined|none|null|not[ _](known|available|given)"
+    r"|#?n/a|n\.a\.?|<na>|-1|[-?.\u2013\u2014]+"
+)
 _INVISIBLE = re.compile("[\xad\u200b\u200e\u200f\ufeff]")
 _SPLITS = {
     "train": ("train", "training"),
@@ -24,18 +29,34 @@ _SPLIT_OF = {spelling: split for split, spellings in _SPLITS.items() for spellin
 
 
 def name_key(name: str) -> str:
-    """What spellings of one name share. `1.0` is `1`, as pandas writes it, but `03` is not `3`."""
+    """Return what a name's spellings share. pandas' `1.0` is `1`, but `03` is not `3`."""
     key = " ".join(unicodedata.normalize("NFKC", _INVISIBLE.sub("", name)).casefold().split())
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", key)
 
 
 @lru_cache
 def split_of(cell: str) -> str | None:
-    return _SPLIT_OF.get(name_key(cell))
+    """Return train, devel or test for a split's name, which may be numbered, as in `Test1`."""
+    return _SPLIT_OF.get(re.sub(r"[ _-]?(\d|set)$", "", name_key(cell)))
+
+
+def unknown_speakers(names: Set[str]) -> set[str]:
+    """Return those of a table's speakers that only say that the speaker is not known.
+
+    `NA` is how R writes an empty cell, but it may be someone's initials. It is a name unless it
+    stands out among five or more others, which all hold a digit or are all too long for initials.
+    """
+    unknown = {name for name in names if _UNKNOWN_SPEAKER.fullmatch(name_key(name))}
+    unknown |= names & {"nan", "NaN"}  # `Nan` is a name.
+    others = names - unknown - {"", "NA"}
+    numbered = all(any(map(str.isdigit, name)) for name in others)
+    if "NA" in names and len(others) >= 5 and (numbered or min(map(len, others)) > 3):
+        unknown.add("NA")
+    return unknown
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
-    """Each spelling's most frequent equal. Ties go to lower case, whatever the order."""
+    """Map each spelling of a name to the most frequent one. Ties go to lower case."""
     counts = Counter(names)
     equals = defaultdict(list)
     for name in counts:

@@ -83,8 +83,8 @@ class CorpusSettings(Section):
     )
     columns: dict[str, str] | list[str] = Field(
         default={},
-        description="A map from our column names to the table's, or the names of all columns "
-        "of a table with no header.",
+        description="A map from our column names to the table's, where `none` ignores a column, "
+        "or the names of all columns of a table with no header.",
     )
     encoding: str | None = Field(
         default=None, description="The text encoding, if it is not UTF-8, UTF-16 or cp1252."
@@ -154,6 +154,8 @@ class CorpusSettings(Section):
     @field_validator("columns", mode="before")
     @classmethod
     def _column_names(cls, given: Any) -> Any:
+        if isinstance(given, dict):  # YAML's `null` means what `none` does.
+            given = {ours: "none" if theirs is None else theirs for ours, theirs in given.items()}
         names = list(given.values()) if isinstance(given, dict) else given
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise ValueError("Give a map such as `{file: Clip}`, or a list of all columns' names.")

@@ -37,7 +37,7 @@ def match_rows(
     for row, recording in sorted(listed, key=lambda pair: pair[1].start or 0):
         by_name[recording.file].append((row, recording))
     names = _NameIndex(by_name)
-    timed = any(row.cells.get("start") or row.cells.get("end") for row, _ in listed)
+    timed = any(row.stretch.get("start") or row.stretch.get("end") for row, _ in listed)
     corpora = {clip.corpus for clip in clips}
 
     matches = RowMatches()
@@ -48,7 +48,7 @@ def match_rows(
             for name in names.closest(clip)
             for row, recording in (_starting_with(clip, by_name[name]) if timed else by_name[name])
             if row.cells.get("corpus") not in corpora - {clip.corpus}
-            and (recording.channel is None or recording.channel == clip.channel)
+            and (clip.channel is None or recording.channel in (None, clip.channel))
         ]
         rows = _nearest_in_time(clip, pairs) if timed else [row for row, _ in pairs]
         matches.rows.append(rows[0] if len(rows) == 1 else None)

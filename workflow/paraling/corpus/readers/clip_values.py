@@ -19,9 +19,11 @@ import pyarrow.compute as pc
 from paraling.corpus.dataset import Clip, Label
 from paraling.corpus.labels import name_key
 from paraling.corpus.readers.clip_matching import match_rows
+from paraling.corpus.readers.manifest import with_our_columns
 from paraling.corpus.readers.numbers import NumberColumn
 from paraling.corpus.readers.sheets import cell_text
-from paraling.corpus.readers.table import Row, Table, column_key, name_columns, usual_column
+from paraling.corpus.readers.stretch_columns import choose_stretch_columns
+from paraling.corpus.readers.table import Row, Table, TableOptions, column_key, usual_column
 from paraling.corpus.readers.wide_table import WideTable, read_wide_table
 from paraling.corpus.recordings import locate_recordings
 from paraling.errors import ParalingError
@@ -127,10 +129,14 @@ class _MatchedTable:
 
     def __init__(self, table: WideTable, clips: Sequence[Clip], only: Mapping[str, str]) -> None:
         self.table = table
+        columns = {column_key(name): name for name in table.names}
+        stretch = choose_stretch_columns(columns, TableOptions()).keys
+        if "end" in stretch or "start" not in stretch:
+            stretch.pop("duration", None)  # It cuts nothing here, and may be a feature.
         self.naming = {
             i
             for i, name in enumerate(table.names)
-            if usual_column(name) in ("file", "start", "end") or column_key(name) == "channel"
+            if usual_column(name) == "file" or column_key(name) in stretch.values()
         }
         rows = self._rows()
         positions = {id(row): position for position, row in enumerate(rows.rows)}
@@ -167,7 +173,9 @@ class _MatchedTable:
             for number, *cells in zip(self.table.row_numbers, *columns, strict=True)
         ]
         header = {key: names[i] for i, key in keys.items()}
-        return name_columns(Table(source, header, rows, self.table.decimal_comma), {})
+        return with_our_columns(
+            Table(source, header, rows, self.table.decimal_comma), TableOptions()
+        )
 
     def blame(self, clip: int, fault: str) -> None:
         """Record a fault of the clip's row. A clip with no row has been listed already."""

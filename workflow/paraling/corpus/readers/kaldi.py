@@ -4,9 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from paraling.corpus.readers.table import Row, Table, TableOptions, column_key
+from paraling.corpus.readers.table import FILL_IN, Row, Table, TableOptions, column_key
 from paraling.corpus.readers.text import read_text
 from paraling.errors import ParalingError
+
+_END_SLACK_SECONDS = 0.5  # what Kaldi's own `extract-segments` allows
 
 
 def read_kaldi(folder: Path, options: TableOptions) -> Table:
@@ -23,6 +25,8 @@ def read_kaldi(folder: Path, options: TableOptions) -> Table:
         columns |= {"start": "start", "end": "end"}
         for utterance, (place, rest) in pairs("segments").items():
             rows[utterance] = _segment(Row(place, {}, start_at), rest.split(), sources)
+        if any("channel" in row.cells for row in rows.values()):
+            columns["channel"] = "channel"
     else:
         rows = {key: Row(place, {"file": file}, start_at) for key, (place, file) in sources.items()}
     for row in rows.values():
@@ -32,13 +36,16 @@ def read_kaldi(folder: Path, options: TableOptions) -> Table:
                 "Write the audio to files and list those in wav.scp."
             )
 
+    extra = set()  # Only `segments` cuts recordings; `utt2dur` and the like describe the clips.
     # Utterances come first, since `spk2NAME` needs each row's speaker.
     for path in [*sorted(folder.glob("utt2*")), *folder.glob("text"), *folder.glob("spk2*")]:
         name = {"utt2spk": "speaker", "text": "text"}.get(path.name, path.name[4:])
         if name == "utt" or (key := column_key(name)) in columns:
             continue
         columns[key] = name
-        if key in options.known_keys():
+        extra.add(key)
+        # While the user has yet to choose a task, every column is a candidate.
+        if key in options.known_keys() or column_key(FILL_IN) in options.wanted:
             values = pairs(path.name)
             for utterance, row in rows.items():
                 owner = row.cells.get("speaker", "") if path.name[:4] == "spk2" else utterance
@@ -49,7 +56,8 @@ def read_kaldi(folder: Path, options: TableOptions) -> Table:
                     for utterance, (place, _) in values.items()
                     if utterance not in rows
                 }
-    return Table(folder.name, columns, list(rows.values()))
+    slack = _END_SLACK_SECONDS if "end" in columns else 0.0
+    return Table(folder.name, columns, list(rows.values()), not_stretch=extra, end_slack=slack)
 
 
 def _pairs(path: Path, encoding: str | None) -> dict[str, tuple[str, str]]:
@@ -64,13 +72,17 @@ def _pairs(path: Path, encoding: str | None) -> dict[str, tuple[str, str]]:
 
 
 def _segment(row: Row, words: list[str], sources: dict[str, tuple[str, str]]) -> Row:
-    if len(words) != 3:
-        row.fault = "Expected an utterance, a recording, a start and an end."
+    if len(words) not in (3, 4):
+        row.fault = "Expected an utterance, a recording, a start, an end and perhaps a channel."
     elif words[0] not in sources:
         row.fault = f"The recording `{words[0]}` is not in wav.scp."
     else:
         end = "" if re.fullmatch(r"-1(\.0*)?", words[2]) else words[2]
         row.cells = {"file": sources[words[0]][1], "start": words[1], "end": end}
+        for channel in words[3:]:  # Kaldi counts from 0, which a letter makes plain.
+            row.cells["channel"] = dict(zip("01234567", "ABCDEFGH", strict=True)).get(
+                channel, channel
+            )
     return row
 
 

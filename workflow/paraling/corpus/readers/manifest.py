@@ -1,14 +1,21 @@
 """A manifest as it was saved: finds the delimiter, the sheet and the header."""
 
 import csv
-import io
 import itertools
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from paraling.corpus.readers.sheets import Line, delimited_lines, parquet_lines, workbook_sheets
+from paraling.corpus.readers.pattern import apply_pattern
+from paraling.corpus.readers.sheets import (
+    Line,
+    delimited_lines,
+    parquet_lines,
+    text_lines,
+    workbook_sheets,
+)
+from paraling.corpus.readers.stretch_columns import read_stretch_columns
 from paraling.corpus.readers.table import (
     Row,
     Table,
@@ -18,7 +25,6 @@ from paraling.corpus.readers.table import (
     name_columns,
     stack,
 )
-from paraling.corpus.readers.text import read_text
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 
@@ -43,15 +49,22 @@ class MissingHeaderError(ParalingError):
 
 
 def read_manifest(path: Path, options: TableOptions) -> Table:
-    """A CSV, TSV, xlsx or Parquet table with a `file` column."""
-    table = name_columns(read_table(path, options, options.file_keys()), options.renames)
-    if "file" not in table.columns:
-        raise ParalingError(f"{path}: No column is named `file`. Check `columns`.")
-    return table
+    """Read a CSV, TSV, xlsx or Parquet table that has a `file` column."""
+    return with_our_columns(read_table(path, options, options.file_keys()), options)
+
+
+def with_our_columns(table: Table, options: TableOptions) -> Table:
+    """Add the pattern's fields to a table of files, name its columns, and find its times."""
+    if options.pattern:
+        name_columns(table, options, only="file")
+        apply_pattern(table, options.pattern)
+    if "file" not in name_columns(table, options).columns:
+        raise ParalingError(f"{table.source}: No column is named `file`. Check `columns`.")
+    return read_stretch_columns(table, options)
 
 
 def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
-    """A table whose header has a key in `anchors`, or with none given, is the first full row."""
+    """Read a table whose header has a key in `anchors`. With none, it is the widest top row."""
     suffix = path.suffix.lower()
     if suffix in WORKBOOK_SUFFIXES:
         return stack(
@@ -60,7 +73,7 @@ def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
         )
     if suffix in PARQUET_SUFFIXES:
         return table_of(parquet_lines(path), path, path.name, options, anchors)
-    lines = io.StringIO(read_text(path, options.encoding)).readlines()
+    lines = text_lines(path, options.encoding)
     delimiter = find_delimiter(lines, options, anchors)
     try:
         table = table_of(delimited_lines(lines, delimiter), path, path.name, options, anchors)
@@ -145,7 +158,7 @@ def table_of(
         position = find_header(top, path, options, anchors)
         header, top = top[position][1], top[position + 1 :]
     keys = [column_key(name) for name in header]
-    read = anchors | options.known_keys()
+    read = anchors | options.known_keys() - options.ignored
     if repeated := [key for key, count in Counter(keys).items() if count > 1 and key in read]:
         raise ParalingError(f"{path}: Two columns are named `{repeated[0]}`. Rename one.")
 

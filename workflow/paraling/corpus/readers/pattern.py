@@ -5,15 +5,17 @@ import re
 from pathlib import Path
 
 from paraling.corpus.locate import audio_stem
+from paraling.corpus.readers.stretch_columns import CHANNEL_NAME
 from paraling.corpus.readers.table import Row, Table, check_row_count, column_key
 from paraling.errors import ParalingError
 
 _FIELD = re.compile(r"\{([^{}:]+)(?::([1-9]\d?))?\}")
+_TWO_OPEN_FIELDS = re.compile(r"\{[^{}:]+\}(\{[^{}]+:\d+\})*(\{[^{}:]+\}|\*)")
 _TOKEN = re.compile(rf"{_FIELD.pattern}|\*+|.")
 
 
 def read_folder(folder: Path) -> Table:
-    """One row for each audio file at any depth, hidden ones aside."""
+    """Return a row for each audio file at any depth, hidden ones aside."""
     if not folder.is_dir():
         raise ParalingError(f"{folder}: There is no such folder.")
     files: list[str] = []
@@ -42,7 +44,7 @@ def apply_pattern(table: Table, pattern: str) -> Table:
     stem, suffix = _stem_and_suffix(pattern)
     names = [field[1] for field in _FIELD.finditer(stem)]
     keys = list(map(column_key, names))
-    if re.search("[{}]", _FIELD.sub("", stem)) or re.search(r"\{[^{}:]+\}(\{[^{}:]+\}|\*)", stem):
+    if re.search("[{}]", _FIELD.sub("", stem)) or _TWO_OPEN_FIELDS.search(stem):
         raise ParalingError(
             f"The pattern `{pattern}` needs fields such as `{{speaker}}`, with text between them "
             "or with a width, as in `{speaker:2}{emotion}`."
@@ -68,6 +70,8 @@ def apply_pattern(table: Table, pattern: str) -> Table:
             f"`{name}` is read as {reading}."
         )
     table.columns |= zip(keys, names, strict=True)
+    # A name describes its whole file, so the field `{channel}` picks no channel of it.
+    table.not_stretch |= set(filter(CHANNEL_NAME.fullmatch, keys))
     return table
 
 

@@ -34,6 +34,7 @@ def read_personality(folder: Path, options: TableOptions) -> Table:
         row.folder = str(folder / "Audio_clips")
         row.cells["file"] = clip
         row.cells |= {t: "high" if 2 * votes[clip, t] > len(raters) else "low" for t in TRAITS}
+    table.not_stretch |= table.columns.keys()  # The clips come cut.
     table.columns |= {name: name for name in ("file", *TRAITS)}
     table.notes.append(
         f"A trait is `high` where most of the {len(raters)} raters are above their mean."

@@ -6,28 +6,76 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from paraling.corpus.locate import audio_stem
 from paraling.corpus.readers.table import check_row_count
-from paraling.corpus.readers.text import check_size
+from paraling.corpus.readers.text import MAX_TABLE_BYTES, check_size, read_text
 from paraling.errors import ParalingError
 
 Line = tuple[int, list[str]]  # a row's number as an editor shows it, and its cells
 
 
+def text_lines(path: Path, encoding: str | None, max_bytes: int = MAX_TABLE_BYTES) -> list[str]:
+    """Return a text table's lines, without their ends."""
+    lines = read_text(path, encoding, max_bytes=max_bytes).split("\n")
+    if damaged := next((number for number, line in enumerate(lines, 1) if "\0" in line), None):
+        raise ParalingError(
+            f"{path}, line {damaged}: Found a NUL byte. Save the table as UTF-8 text, "
+            "or give the corpus its `encoding`, such as `utf-16-le`."
+        )
+    return lines if lines[-1] else lines[:-1]
+
+
 def delimited_lines(lines: Sequence[str], delimiter: str) -> Iterator[Line]:
-    """The rows that are not empty. Raises csv.Error where a stray quote would swallow rows."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    done = 0
+    """Yield the rows that are not empty. Raises csv.Error where a stray quote would swallow rows.
+
+    Many TSV files are written with no quoting, so there a stray quote is read as text.
+    """
+    done = width = 0
+    while done < len(lines):
+        line = lines[done]
+        record, count = line.split(delimiter), 1
+        if '"' in line or delimiter == " ":
+            quoted, spanned = _quoted_record(lines, done, delimiter)
+            others = lines[done + 1 : done + spanned]
+            is_stray = quoted is None or any(_is_row(o, record, delimiter, width) for o in others)
+            if delimiter != "\t" and is_stray:
+                raise csv.Error(f'row {done + 1}: A quote (") is opened and not closed.')
+            joins_cells = delimiter == "\t" and len(quoted or ()) < len(record) == width
+            if quoted is not None and not is_stray and not joins_cells:
+                record, count = quoted, spanned
+        cells = [cell.strip() for cell in record]
+        if any(cells):
+            yield done + 1, cells
+            width = len(cells)
+        done += count
+
+
+def _quoted_record(
+    lines: Sequence[str], first: int, delimiter: str
+) -> tuple[list[str] | None, int]:
+    """Return the cells of the record that starts at line `first`, and how many lines it takes.
+
+    The cells are None if the record takes several lines and its quotes are not in order.
+    """
+
+    def parsed(*, strict: bool) -> tuple[list[str], int]:
+        rest = (lines[i] + "\n" for i in range(first, len(lines)))
+        reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True, strict=strict)
+        return next(reader), reader.line_num
+
     try:
-        for record in reader:
-            if reader.line_num > done + 1:
-                spanned = lines[done : reader.line_num]
-                next(csv.reader(spanned, delimiter=delimiter, skipinitialspace=True, strict=True))
-            cells = [cell.strip() for cell in record]
-            if any(cells):
-                yield done + 1, cells
-            done = reader.line_num
+        cells, count = parsed(strict=False)
+        return parsed(strict=True) if count > 1 else (cells, count)
     except csv.Error:
-        raise csv.Error(f'row {done + 1}: A quote (") is opened and not closed.') from None
+        return None, 1
+
+
+def _is_row(line: str, opening: list[str], delimiter: str, width: int) -> bool:
+    """Whether a line within quotes is a row like the one whose cells are `opening`."""
+    cells = line.split(delimiter)
+    if files := [i for i, cell in enumerate(opening) if audio_stem(cell.strip('" '))]:
+        return files[0] < len(cells) and bool(audio_stem(cells[files[0]].strip('" ')))
+    return delimiter == "\t" and len(cells) == len(opening) == width
 
 
 def workbook_sheets(path: Path) -> dict[str, list[Line]]:
@@ -49,7 +97,7 @@ def workbook_sheets(path: Path) -> dict[str, list[Line]]:
 
 
 def parquet_lines(path: Path) -> list[Line]:
-    """The column names as row 0, then the rows."""
+    """Return the column names as row 0, and then the rows."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

@@ -1,22 +1,24 @@
 """Picks the reader for a corpus's layout, and checks that the table has the columns it needs."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from paraling.corpus.labels import split_of
+from paraling.corpus.labels import UNLABELLED, name_key, split_of, unknown_speakers
 from paraling.corpus.readers.audformat_database import read_audformat
 from paraling.corpus.readers.kaldi import read_kaldi
-from paraling.corpus.readers.manifest import read_manifest
-from paraling.corpus.readers.pattern import apply_pattern, read_folder
+from paraling.corpus.readers.manifest import read_table, with_our_columns
+from paraling.corpus.readers.pattern import read_folder
 from paraling.corpus.readers.personality import read_personality
-from paraling.corpus.readers.table import Table, TableOptions, column_key, name_columns, stack
+from paraling.corpus.readers.table import FILL_IN, Table, TableOptions, column_key, stack
 from paraling.corpus.settings import CorpusSettings, Places, ProtocolSettings
 from paraling.errors import ParalingError
 from paraling.sections import listed, nearest
+from paraling.wording import counted, first_few
 
 _READERS: dict[str, Callable[[Path, TableOptions], Table]] = {
-    "manifest": read_manifest,
+    "manifest": lambda path, options: read_table(path, options, options.file_keys()),
     "folder": lambda folder, _: read_folder(folder),
     "kaldi": read_kaldi,
     "audformat": read_audformat,
@@ -25,17 +27,17 @@ _READERS: dict[str, Callable[[Path, TableOptions], Table]] = {
 
 
 def read_source(settings: CorpusSettings, base: Path) -> Table:
+    """Read a corpus of any layout as one table. The config's paths start from `base`."""
     wanted = frozenset(map(column_key, _needed_columns(settings)))
-    options = TableOptions(settings.columns, settings.encoding, settings.tables, wanted)
+    labels = frozenset(column_key(task.column or name) for name, task in settings.tasks.items())
+    options = TableOptions(
+        settings.columns, settings.encoding, settings.tables, wanted, labels, settings.pattern
+    )
     layout = next(layout for layout in _READERS if getattr(settings, layout) is not None)
-    parts = []
-    for split, place in _places(getattr(settings, layout)):
-        table = _READERS[layout](_path(place, base), options)
-        if settings.pattern:
-            apply_pattern(table, settings.pattern)
-        if layout != "manifest":  # which names its own, to find `file`
-            name_columns(table, options.renames)
-        parts.append((split, table))
+    parts = [
+        (split, with_our_columns(_READERS[layout](_path(place, base), options), options))
+        for split, place in _places(getattr(settings, layout))
+    ]
     table = stack(parts)
     if not table.rows:
         raise ParalingError(f"{table.source}: The table lists no clips.")
@@ -49,10 +51,60 @@ def read_source(settings: CorpusSettings, base: Path) -> Table:
             absent := wanted & table.columns.keys() - part.columns.keys()
         ):
             raise ParalingError(f"{part.source}: There is no column `{min(absent)}`.")
+    table.notes += _shared_speaker_notes(parts)
     return table
 
 
+def _shared_speaker_notes(parts: list[tuple[str | None, Table]]) -> list[str]:
+    """Tables from different sources may each have a speaker `01`."""
+    tables = defaultdict(set)
+    for position, (split, part) in enumerate(parts if len(parts) > 1 else ()):
+        cells = {row.cells.get("speaker", "") for row in part.rows}
+        for cell in cells - unknown_speakers(cells) - {""}:
+            tables[split, name_key(cell)].add(position)
+    shared = sorted({f"`{name}`" for (_, name), its in tables.items() if len(its) > 1})
+    note = (
+        f"Several tables name the speakers {first_few(shared)}. Each name is taken to be one "
+        "person. If the tables number their speakers separately, give them different names."
+    )
+    return [note] if shared else []
+
+
+def unfilled_faults(table: Table, settings: CorpusSettings) -> list[str]:
+    """Say what to write wherever the config still has `FILL_IN`."""
+    faults = []
+    if isinstance(settings.columns, dict) and FILL_IN in settings.columns.values():
+        faults.append(
+            f"Say who speaks in each clip: in `speaker: {FILL_IN}`, replace {FILL_IN} by the name "
+            "of the speakers' column. Only if no voice occurs in two clips, write `none` there "
+            "and add `speaker_per_clip: true`."
+        )
+    if FILL_IN in _needed_columns(settings):
+        faults.append(
+            f"Say what to predict: under `tasks`, replace {FILL_IN} by the labels' column."
+        )
+    if faults:
+        choices = "".join(f"\n    {line}" for line in column_summaries(table))
+        faults[-1] += (
+            f" The columns are:{choices}" if choices else " Add a table with such columns."
+        )
+    return faults
+
+
+def column_summaries(table: Table) -> list[str]:
+    """Describe each column that could hold speakers or labels by its count and first values."""
+    taken = {table.columns.get(key) for key in ("file", "start", "end")}
+    lines = {}
+    for key, name in table.columns.items():
+        values = sorted({row.cells.get(key, "") for row in table.rows} - set(UNLABELLED))
+        if len(values) > 1 and name not in taken:
+            examples = first_few((" ".join(value.split())[:24] for value in values), 6)
+            lines[name] = f"{name}: {counted(len(values), 'value')} ({examples})"
+    return list(lines.values())
+
+
 def column_faults(table: Table, settings: CorpusSettings) -> list[str]:
+    """Return a sentence for each column that the config needs and the table lacks."""
     faults = [
         f"{table.source}: There is no column `{name}`. "
         + nearest(name, dict.fromkeys(table.columns.values()))

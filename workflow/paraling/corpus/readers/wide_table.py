@@ -20,9 +20,9 @@ from paraling.corpus.readers.manifest import (
     find_delimiter,
     find_header,
 )
-from paraling.corpus.readers.sheets import Line, cell_text, delimited_lines
+from paraling.corpus.readers.sheets import Line, cell_text, delimited_lines, text_lines
 from paraling.corpus.readers.table import TableOptions, check_row_count
-from paraling.corpus.readers.text import check_size, read_text
+from paraling.corpus.readers.text import check_size
 from paraling.errors import ParalingError
 
 MAX_BYTES = 2_000_000_000
@@ -79,7 +79,7 @@ def _read_parquet(path: Path) -> WideTable:
 
 
 def _read_delimited(path: Path) -> WideTable:
-    lines = read_text(path, max_bytes=MAX_BYTES).rstrip("\n").split("\n")
+    lines = text_lines(path, None, MAX_BYTES)
     delimiter = find_delimiter(lines, _OPTIONS, _ANCHORS)
     top = list(itertools.islice(delimited_lines(lines, delimiter), HEADER_WITHIN))
     number, names = top[find_header(top, path, _OPTIONS, _ANCHORS)]
