@@ -1,6 +1,7 @@
 """Whisper's encoder as ONNX operators, from samples to the output of each block."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,12 @@ import numpy as np
 from paraling.errors import ParalingError
 from paraling.features.encoder_source import EncoderSource
 from paraling.features.encoder_weights import damaged, whisper_tensors
-from paraling.features.onnx_graph import RUNTIME, Graph
+from paraling.features.onnx_graph import RUNTIME, Graph, Operand
 
 _WINDOW, _HOP = 400, 160  # of the spectrogram, in samples at 16 kHz
 _DTYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _GELU_LOWEST = -0.17
-_SIGNED_ZERO, _GELU_ZERO = 128, 12  # the codes that stand for zero
+_GELU_ZERO = 32  # the code for zero: the codes below it reach down to GELU's lowest value
 
 
 def whisper_layers(
@@ -37,26 +38,27 @@ def whisper_layers(
 
 
 class _Codes(NamedTuple):
-    """Frames as unsigned bytes. A value is its code less `zero`, times its frame's `scale`."""
+    """Frames as unsigned bytes. A value is its code less `zero`, times `scale`."""
 
     codes: str
     scale: str
-    zero: int
+    zero: Operand
+    scale_by_frame: bool = False
 
 
 class _Builder:
     def __init__(self, graph: Graph, source: EncoderSource, depth: int, weights: str) -> None:
         self._graph, self._op, self._source, self._kind = graph, graph.op, source, weights
         self._tensors = whisper_tensors(source.origin, depth)
-        self._zeros: dict[int, str] = {}
+        self._gelu_zeros = ""
 
     def stem(self, samples: str) -> str:
         """The two convolutions, each as a matrix product with three neighbouring frames."""
         (first, first_bias), (second, second_bias) = self._pair("conv1"), self._pair("conv2")
         x = self._neighbours(_log_mel(self._graph, samples, bands=first.shape[1]), stride=1)
-        x = self._gelu(self._product(x, _as_matrix(first)), first_bias)
-        halved = self._operand(self._neighbours(x, stride=2), after_gelu=True)
-        x = self._gelu(self._product(halved, _as_matrix(second)), second_bias)
+        x = self._op("Gelu", self._linear(self._coded(x), _as_matrix(first), first_bias))
+        halved = self._coded_after_gelu(self._neighbours(x, stride=2))
+        x = self._op("Gelu", self._linear(halved, _as_matrix(second), second_bias))
         frames = self._op("Shape", x, start=1, end=2)
         positions = self._op("Slice", self._weight("embed_positions.weight"), _ints(0), frames)
         return self._op("Add", x, positions)
@@ -65,30 +67,36 @@ class _Builder:
         query, query_bias = self._pair(f"{block}.self_attn.q_proj")
         key = self._weight(f"{block}.self_attn.k_proj.weight")
         value, value_bias = self._pair(f"{block}.self_attn.v_proj")
-        out, out_bias = self._pair(f"{block}.self_attn.out_proj")
-        normal = self._normalised(x, f"{block}.self_attn_layer_norm")
+        normal, factors = self._normalised(x, f"{block}.self_attn_layer_norm")
         attended = self._op(
             "MultiHeadAttention",
-            self._op("Add", self._product(normal, query), query_bias),
-            self._product(normal, key),
-            self._op("Add", self._product(normal, value), value_bias),
+            self._linear(normal, query * factors, query_bias),
+            self._linear(normal, key * factors, np.zeros_like(query_bias)),
+            self._linear(normal, value * factors, value_bias),
             domain=RUNTIME,
             num_heads=self._source.config["encoder_attention_heads"],
         )
-        change = self._op("Add", self._product(self._operand(attended), out), out_bias)
+        change = self._linear(self._coded(attended), *self._pair(f"{block}.self_attn.out_proj"))
         return self._op("Add", change, x)
 
     def feed_forward(self, x: str, block: str) -> str:
-        (up, up_bias), (down, down_bias) = self._pair(f"{block}.fc1"), self._pair(f"{block}.fc2")
-        normal = self._normalised(x, f"{block}.final_layer_norm")
-        hidden = self._operand(self._gelu(self._product(normal, up), up_bias), after_gelu=True)
-        return self._op("Add", self._op("Add", self._product(hidden, down), down_bias), x)
+        up, up_bias = self._pair(f"{block}.fc1")
+        normal, factors = self._normalised(x, f"{block}.final_layer_norm")
+        hidden = self._coded_after_gelu(
+            self._op("Gelu", self._linear(normal, up * factors, up_bias))
+        )
+        return self._op("Add", self._linear(hidden, *self._pair(f"{block}.fc2")), x)
 
-    def _normalised(self, x: str, name: str) -> str | _Codes:
-        return self._operand(self._op("LayerNormalization", x, *self._pair(name)))
+    def _normalised(self, x: str, name: str) -> tuple[str | _Codes, np.ndarray]:
+        """Layer normalisation divided by a factor for each unit, and those factors.
 
-    def _gelu(self, x: str, bias: np.ndarray) -> str:
-        return self._op("BiasGelu", x, bias, domain=RUNTIME)
+        A few units are far larger than the rest. Moving half of each unit's size into the next
+        matrix shares that range between the two, and both lose less as bytes.
+        """
+        gain, bias = self._pair(name)
+        factors = np.sqrt(np.hypot(gain, bias) + np.float32(1e-4))
+        normal = self._op("LayerNormalization", x, gain / factors, bias / factors)
+        return self._coded(normal), factors
 
     def _neighbours(self, x: str, stride: int) -> str:
         """Every `stride`th frame, between the frames before and after it."""
@@ -99,35 +107,38 @@ class _Builder:
         ]
         return self._op("Concat", *shifted, axis=2)
 
-    def _operand(self, x: str, after_gelu: bool = False) -> str | _Codes:
-        """Frames as `_product` takes them. In int8, each frame has a scale of its own.
-
-        GELU's values are never far below zero, so nearly all their codes go to positive values.
-        """
+    def _coded(self, x: str) -> str | _Codes:
+        """Frames as `_linear` takes them. As bytes, they share one scale."""
         if self._kind == "float32":
             return x
-        if after_gelu:
-            zero, peak = _GELU_ZERO, self._op("ReduceMax", x, _ints(-1))
-            least = -_GELU_LOWEST / zero
-        else:
-            zero, peak = _SIGNED_ZERO, self._op("ReduceMax", self._op("Abs", x), _ints(-1))
-            least = 1e-12
-        scale = self._op("Mul", peak, np.float32(1 / (255 - zero)))
-        scale = self._op("Max", scale, np.float32(least))
-        flat = self._op("Reshape", scale, _ints(-1))
-        if zero not in self._zeros:
-            self._zeros[zero] = self._op("Expand", np.uint8(zero), self._op("Shape", flat))
-        return _Codes(self._op("QuantizeLinear", x, flat, self._zeros[zero], axis=1), scale, zero)
+        codes, scale, zero = self._graph.ops("DynamicQuantizeLinear", x, outputs=3)
+        return _Codes(codes, scale, zero)
 
-    def _product(self, x: str | _Codes, matrix: np.ndarray) -> str:
-        """Frames times an (outputs, inputs) matrix. In int8, each output has its own scale."""
+    def _coded_after_gelu(self, x: str) -> str | _Codes:
+        """As `_coded`, but each frame has its own scale, since a few frames have huge values."""
+        if self._kind == "float32":
+            return x
+        peak = self._op("ReduceMax", x, _ints(-1))
+        scale = self._op("Mul", peak, np.float32(1 / (255 - _GELU_ZERO)))
+        scale = self._op("Max", scale, np.float32(-_GELU_LOWEST / _GELU_ZERO))
+        flat, zero = self._op("Reshape", scale, _ints(-1)), np.uint8(_GELU_ZERO)
+        self._gelu_zeros = self._gelu_zeros or self._op("Expand", zero, self._op("Shape", flat))
+        codes = self._op("QuantizeLinear", x, flat, self._gelu_zeros, axis=1)
+        return _Codes(codes, scale, zero, scale_by_frame=True)
+
+    def _linear(self, x: str | _Codes, matrix: np.ndarray, bias: np.ndarray) -> str:
+        """`matrix` is (outputs, inputs). As bytes, each output's weights have their own scale."""
         if isinstance(x, str):
-            return self._op("MatMul", x, matrix.T)
+            return self._op("Add", self._op("MatMul", x, matrix.T), bias)
         scales = np.abs(matrix).max(axis=1) / 127 + np.float32(1e-12)
-        zero = np.array(_SIGNED_ZERO if self._kind == "uint8" else 0, self._kind)
+        zero = np.array(128 if self._kind == "uint8" else 0, self._kind)
         codes = (np.rint(matrix / scales[:, None]) + zero).astype(self._kind).T
-        operands = x.codes, codes, x.scale, scales, np.uint8(x.zero), zero
-        return self._op("MatMulIntegerToFloat", *operands, domain=RUNTIME)
+        product = partial(
+            self._op, "MatMulIntegerToFloat", x.codes, codes, x.scale, scales, x.zero, zero
+        )
+        if x.scale_by_frame:  # the operator would multiply its bias by these scales too
+            return self._op("Add", product(domain=RUNTIME), bias)
+        return product(bias, domain=RUNTIME)
 
     def _pair(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         return self._weight(f"{name}.weight"), self._weight(f"{name}.bias")

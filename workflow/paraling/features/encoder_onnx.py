@@ -49,6 +49,8 @@ def open_session(model: Path | bytes, *, gpu: bool = False) -> Any:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # The fused operators of higher levels are slower on these graphs, and take time to find.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.enable_mem_pattern = False  # it would keep a plan for every length of clip
     options.log_severity_level = 4  # errors are raised as well
     providers: list[Any] = ["CPUExecutionProvider"]

@@ -24,10 +24,17 @@ class Graph:
 
     def op(self, kind: str, *operands: Operand, name: str = "", **attributes: Any) -> str:
         """Add an operator, and return the name of its output."""
+        return self.ops(kind, *operands, outputs=1, name=name, **attributes)[0]
+
+    def ops(
+        self, kind: str, *operands: Operand, outputs: int, name: str = "", **attributes: Any
+    ) -> list[str]:
+        """Add an operator that has several outputs, and return their names."""
         name = name or f"{kind}_{len(self._nodes)}"
+        names = [name, *(f"{name}_{number}" for number in range(1, outputs))]
         inputs = [item if isinstance(item, str) else self._constant(item) for item in operands]
-        self._nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
-        return name
+        self._nodes.append(helper.make_node(kind, inputs, names, name, **attributes))
+        return names
 
     def cast(self, value: str, kind: type, name: str = "") -> str:
         return self.op("Cast", value, name=name, to=helper.np_dtype_to_tensor_dtype(np.dtype(kind)))
