@@ -77,7 +77,7 @@ def test_a_grid_past_the_limit_is_refused(tmp_path):
 
 
 def test_regression_gets_the_default_systems_that_can_do_it(tmp_path):
-    project = Project(tmp_path).configure(None, tasks={"cue_end": {"kind": "regression"}})
+    project = Project(tmp_path).configure(None, tasks={"cue_out": {"kind": "regression"}})
     assert [entry.system for entry in project.plan().entries] == ["baseline", "pruned", "fused"]
     with pytest.raises(ParalingError, match="An HMM needs classes"):
-        project.configure(["hmm"], tasks={"cue_end": {"kind": "regression"}}).plan()
+        project.configure(["hmm"], tasks={"cue_out": {"kind": "regression"}}).plan()

@@ -66,9 +66,9 @@ def test_an_encoder_reads_no_test_labels(tmp_path):
 def test_regression_reads_no_test_labels(tmp_path):
     fusion = {"fusion": {"type": "fusion", "members": ["pruned", "fused"]}}
     project = Project(tmp_path).configure(
-        SYSTEMS | fusion, tasks={"cue_end": {"kind": "regression"}}
+        SYSTEMS | fusion, tasks={"cue_out": {"kind": "regression"}}
     )
-    assert_blind_to_test_labels(project, "cue_end", lambda value: float(value) + 1)
+    assert_blind_to_test_labels(project, "cue_out", lambda value: float(value) + 1)
 
 
 def test_a_cross_corpus_run_reads_no_test_labels(tmp_path):
