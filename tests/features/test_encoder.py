@@ -1,6 +1,8 @@
 """Most encoders here are small, with random weights. Slow tests use the real whisper-tiny."""
 
 import os
+import platform
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -8,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import soundfile
 
 from mock_hub import write_whisper
 from paraling.errors import ParalingError
@@ -151,6 +154,36 @@ def test_workers_start_together_without_torch_and_agree_whatever_their_threads(s
         assert len(set(pool.map(worker, [1, 2, 8]))) == 1
     assert len(list(encoder_cache().glob("*int8*/*.onnx"))) == 1
     assert not list(encoder_cache().glob("*.partial"))
+
+
+@pytest.mark.slow
+def test_an_emulated_cpu_without_vnni_gives_nearly_the_same_frames(small, tmp_path):
+    if platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"):
+        pytest.skip("needs an x86 machine with qemu-user")
+    np.save(path := tmp_path / "clip.npy", sound(1))
+    code = (
+        "import sys, numpy; from paraling.features import encoder_onnx, encoder_source\n"
+        "assert encoder_onnx._sums_saturate()\n"
+        "source = encoder_source.describe_encoder(sys.argv[1])\n"
+        "network = encoder_onnx.WhisperNetwork(source, 2, 'int8')\n"
+        "numpy.save(sys.argv[2], network.encode(numpy.load(sys.argv[2]), [2]))"
+    )
+    subprocess.run(
+        ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", code, small, path], check=True
+    )
+    assert relative_error(np.load(path), frames_in_a_new_worker(small)) < 0.005
+
+
+@pytest.mark.slow
+def test_int8_keeps_the_vectors_of_real_speech(shared):
+    """Its error is measured against how much each value differs from clip to clip."""
+    files = sorted((shared / "corpora" / "emodb" / "audio").iterdir())[::40]
+    signals = [soundfile.read(file, dtype="float32")[0] for file in files]
+    exact, fast = (
+        Moments().transform(Encoder(model=TINY, layers=[1, 2, 3], precision=x).transform(signals))
+        for x in ("float", "int8")
+    )
+    assert np.sqrt(np.mean(((fast - exact) / exact.std(axis=0)) ** 2)) < 0.15
 
 
 def transformers_layers(extractor, model, signal):
