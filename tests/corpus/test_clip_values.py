@@ -82,6 +82,14 @@ def test_the_corpus_columns_are_no_features(tmp_path):
     assert "No column holds features" in features(tmp_path, "file,label\nwav/a.wav,1\n").faults[0]
 
 
+def test_a_column_of_words_is_left_out(tmp_path):
+    found = features(tmp_path, "file,remark,x\na,take 2,1\nö,,2\n", CLIPS[:2])
+    assert (found.faults, found.columns) == ([], ["x"])
+    assert "`remark`" in found.notes[0]
+    (fault,) = features(tmp_path, "file,x\na,nan\nö,\n", CLIPS[:2]).faults
+    assert "No cell of the column `x`" in fault
+
+
 def test_every_fault_is_listed(tmp_path):
     clips = [clip(f"{name}.wav") for name in "abcdefg"]
     text = "file,x,y\na,1,2\n\nb,,2\nc,1,loud\nd,inf,1e50\ne,1,2\ne,1,2\ng,1,2\n"

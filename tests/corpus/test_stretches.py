@@ -112,6 +112,11 @@ def test_harmless_columns(folder, header, row):
     assert stretches(checked(folder)) == [(None, None)]
 
 
+def test_a_start_needs_its_duration(folder):
+    write(folder, "start,duration", "0,1", "1,")
+    assert checked(folder).faults == ["m.csv, row 3: The row has a start, but no duration."]
+
+
 def test_a_task_is_no_time(folder):
     write(folder, "duration", "2")
     assert stretches(checked(folder, tasks=["duration"])) == [(None, None)]

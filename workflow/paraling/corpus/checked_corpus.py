@@ -23,7 +23,7 @@ from paraling.corpus.readers.sources import (
     used_columns,
 )
 from paraling.corpus.readers.table import Table, column_key
-from paraling.corpus.recordings import locate_recordings
+from paraling.corpus.recordings import TIME_FORMS, locate_recordings
 from paraling.corpus.settings import CorpusSettings, ProtocolSettings
 from paraling.errors import ParalingError
 from paraling.wording import counted, listing
@@ -121,16 +121,18 @@ def _rows_without_audio(table: Table) -> list[CheckedRow]:
 
 
 def _foreign_time_faults(table: Table) -> list[str]:
-    """Where most times lie outside their files, those that fit do so by chance."""
-    outside = sum("outside the file" in (row.fault or "").lower() for row in table.rows)
+    """Where most times are no stretches of their files, those that fit do so by chance."""
+    faults = [row.fault.lower() for row in table.rows if row.fault]
+    unfit = sum("outside the file" in fault or TIME_FORMS in fault for fault in faults)
     roles = [role for role in ("start", "end") if role in table.stretch_names]
-    if not roles or 2 * outside <= len(table.rows):
+    if not roles or 2 * unfit <= len(table.rows):
         return []
     ignoring = ", ".join(f"{role}: none" for role in roles)
     return [
-        f"{table.source}: The times of {counted(outside, 'row')} lie outside their files. If the "
-        f"clips are already cut, ignore the times with `columns: {{{ignoring}}}`. If they are not "
-        "in seconds, put the unit in the columns' names, as in `start_ms` or `start_samples`."
+        f"{table.source}: The times of {counted(unfit, 'row')} do not lie within their files. If "
+        "the clips are already cut, or the columns mean something else, ignore them with "
+        f"`columns: {{{ignoring}}}`. If the times are not in seconds, put the unit in the columns' "
+        "names, as in `start_ms` or `start_samples`."
     ]
 
 

@@ -17,6 +17,7 @@ from paraling.corpus.readers.table import Row, Table
 from paraling.errors import ParalingError
 from paraling.wording import counted, first_few
 
+TIME_FORMS = "takes seconds or h:mm:ss"
 _NAMED_CHANNELS = {"l": 0, "left": 0, "r": 1, "right": 1} | {c: i for i, c in enumerate("abcdefgh")}
 _SECONDS_IN_A_DAY = 86_400
 _PADDING_SECONDS = 0.25  # by which programs may disagree on the length of a compressed file
@@ -121,9 +122,7 @@ class _TimeReader:
             value = self.numbers.seconds(row.stretch.get(role, ""), facts.sample_rate)
         except ParalingError as error:
             name = self._table.stretch_names[role]
-            raise ParalingError(
-                f"{error} `{name}` takes seconds or h:mm:ss. {way_out(name, role)}"
-            ) from None
+            raise ParalingError(f"{error} `{name}` {TIME_FORMS}.") from None
         return round(value * _SECONDS_IN_A_DAY, 6) if value and self._in_days else value
 
     def stretch(self, row: Row, facts: AudioFacts) -> tuple[float | None, float | None]:
@@ -132,6 +131,13 @@ class _TimeReader:
         start, end = self.seconds(row, "start", facts) or 0.0, self.seconds(row, "end", facts)
         if end is None and "start" in row.stretch:
             duration = self.seconds(row, "duration", facts)
+            if (
+                duration is None
+                and start
+                and "duration" in row.stretch
+                and "end" not in row.stretch
+            ):
+                raise ParalingError("The row has a start, but no duration.")
             if duration is not None and (
                 start or abs(duration - facts.seconds) > END_SLACK_SECONDS
             ):

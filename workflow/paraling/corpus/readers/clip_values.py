@@ -261,6 +261,18 @@ def _list_numbers(column: Any) -> np.ndarray:
     return values
 
 
+def _holds_words(column: Any) -> bool:
+    """Whether a column holds names or remarks, and no number in any spelling."""
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return False
+
+    def has(cells: Any, shape: str) -> bool:
+        return bool(pc.any(pc.match_substring_regex(cells, shape, ignore_case=True)).as_py())
+
+    number = r"^\W*(\d[\d\We]*|nan?|inf)$"
+    return not has(column[:10], number) and not has(column, number) and has(column, r"\pL")
+
+
 def _feature_positions(
     matched: _MatchedTable, used_columns: Iterable[str], corpus_columns: Iterable[str]
 ) -> list[int]:
@@ -272,6 +284,7 @@ def _feature_positions(
         for i, key in others.items()
         if not (key in used or usual_column(key) or table.names[i] in table.index_names)
         and not (_ROW_COUNTER.fullmatch(key) or _NEVER_FEATURES.fullmatch(key))
+        and not _holds_words(table.columns[i])
     ]
     kept = [i for i in allowed if others[i] not in in_corpus] or allowed
     if not kept:
@@ -285,7 +298,7 @@ def _feature_positions(
         names = (f"`{table.names[i]}`" if others[i] else "a column with no name" for i in left_out)
         matched.notes.append(
             f"{table.path.name}: Left out {first_few(dict.fromkeys(names), 12)}. "
-            "Row numbers and the corpus's own columns are not features."
+            "Words, row numbers and the corpus's own columns are not features."
         )
     return kept
 
