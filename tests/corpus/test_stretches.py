@@ -104,6 +104,7 @@ def test_doubtful_names_are_refused_with_a_way_out(folder, header, row, cause, i
     [
         *(("duration", cell) for cell in ("4", "4.03", "3.9", "4000", "32000", "0:04", "", "long")),
         ("offset,duration", "0,3.98"),
+        ("cue_start,cue_end", "1,3"),
         ("onset,age_at_onset,disease_duration,start_date,channels", "bulbar,2,3,2020-01-01,1"),
     ],
 )

@@ -32,7 +32,8 @@ _TIME_NAME = re.compile(
 )
 CHANNEL_NAME = re.compile(r"(audio|wav)?(channel|chan|chnl|ch)(id|index|idx|no|nr|number)?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_NO_CLIP_TIME = {"age", "date", "day", "days", "week", "month", "year", "years"}
+# These words mark a time in someone's life or, as in the demo's manifest, an event within a clip.
+_NO_CLIP_TIME = {"cue", "age", "date", "day", "days", "week", "month", "year", "years"}
 
 
 class StretchColumns(NamedTuple):
