@@ -49,7 +49,6 @@ class Decoder:
     header_seconds: float | None  # only an estimate in some lossy formats
     read: Callable[[int], np.ndarray]  # the next (samples, channels); fewer only at the end
     seek: Callable[[int], object] | None = None  # only where it gives the very same samples
-    by_ffmpeg: bool = False
 
     def blocks(self, count: int | None = None) -> Iterator[np.ndarray]:
         """The next `count` samples or all that are left, as (samples, channels) float32."""
@@ -98,7 +97,7 @@ def _open(path: Path, stack: ExitStack) -> Decoder:
     from paraling.audio.ffmpeg import opened_with_ffmpeg  # most corpora never need PyAV
 
     file = stack.enter_context(opened_with_ffmpeg(path))
-    return Decoder(file.sample_rate, file.channels, file.header_seconds, file.read, by_ffmpeg=True)
+    return Decoder(file.sample_rate, file.channels, file.header_seconds, file.read)
 
 
 def _refuse_stand_in(path: Path) -> None:

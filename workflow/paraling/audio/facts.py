@@ -18,6 +18,7 @@ class AudioFacts:
     silent: bool = False
     fault: str | None = None  # the cause, without the file's name
     silences: tuple[tuple[float, float], ...] = ()  # (start, end) of long silent stretches
-    by_ffmpeg: bool = False
     mix_digest: str = ""  # for one channel of several: the digest of the mean of all channels
     file_state: str = field(default="", compare=False)  # `FileState` when it was measured
+    # Landmarks for finding altered copies. They are cached apart, so cached facts have None.
+    fingerprint: bytes | None = field(default=None, compare=False, repr=False)

@@ -3,6 +3,7 @@
 from paraling.errors import ParalingError
 
 SHORTEST_CLIP_SECONDS = 0.1  # openSMILE gives NaN below 0.07 s
+SHORTEST_COPY_SECONDS = 0.2  # shorter pieces of two different vowels can be nearly equal
 LONGEST_CLIP_SECONDS = 90 * 60
 LONGEST_FILE_SECONDS = 24 * 3600
 END_SLACK_SECONDS = 0.05  # tables round their times

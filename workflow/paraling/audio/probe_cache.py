@@ -3,19 +3,24 @@
 import hashlib
 import importlib.util
 import json
+import os
 import re
-import shutil
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from dataclasses import fields
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from paraling.audio.facts import AudioFacts
 from paraling.files import written_atomically
 
+_FIELDS = [field.name for field in fields(AudioFacts) if field.name != "fingerprint"]
+_STATE, _SILENCES = _FIELDS.index("file_state"), _FIELDS.index("silences")
+_FINGERPRINTS = "fingerprints.cache"
 _AUDIO_PACKAGE = Path(__file__).parent
 _IMPORTED = re.compile(rb"\n *(?:import (\w+)|from (\w+)[\w.]* import )")
 
@@ -29,12 +34,12 @@ class FileState(NamedTuple):
     ctime_ns: int
 
     def __str__(self) -> str:
-        return " ".join(map(str, self))
+        return f"{self.size} {self.inode} {self.mtime_ns} {self.ctime_ns}"
 
 
 def state_of(path: str) -> FileState | None:
     try:
-        status = Path(path).stat()
+        status = os.stat(path)  # noqa: PTH116 (making a Path would take longer than the call)
     except (OSError, ValueError):
         return None
     return FileState(status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns)
@@ -53,25 +58,36 @@ class ProbeCache:
     def __init__(self, folder: Path | None, channel: int | None) -> None:
         name = "audio_facts.cache" if channel is None else f"audio_facts.{channel}.cache"
         self._file = None if folder is None else folder / name
-        self._ffmpeg = str((program := shutil.which("ffmpeg")) and state_of(program))
         self._entries: dict[str, list[Any]] = json.loads(read_cached(self._file) or "{}")
 
     def get(self, path: str, state: FileState | None) -> AudioFacts | None:
-        if path not in self._entries:
+        if (entry := self._entries.get(path)) is None or entry[_STATE] != str(state):
             return None
-        known_state, ffmpeg, fields, silences = self._entries[path]
-        if tuple(known_state) != state or ffmpeg not in (None, self._ffmpeg):
-            return None
-        return AudioFacts(**fields, silences=tuple(map(tuple, silences)))
+        entry[_SILENCES] = tuple(map(tuple, entry[_SILENCES]))
+        return AudioFacts(*entry)
 
-    def put(self, path: str, state: FileState, facts: AudioFacts) -> None:
-        fields = {name: getattr(facts, name) for name in AudioFacts.__slots__}
-        silences = fields.pop("silences")
-        self._entries[path] = [state, self._ffmpeg if facts.by_ffmpeg else None, fields, silences]
+    def put(self, path: str, facts: AudioFacts) -> None:
+        self._entries[path] = [getattr(facts, name) for name in _FIELDS]
 
     def save(self) -> None:
         if self._file is not None:
             write_cached(self._file, json.dumps(self._entries).encode())
+
+
+def read_fingerprints(folder: Path | None) -> dict[str, bytes]:
+    """Return the fingerprints that are kept in `folder`, by the digests of their audio."""
+    head, _, body = (read_cached(folder and folder / _FINGERPRINTS) or b"{}").partition(b"\n")
+    sizes = json.loads(head)
+    ends = zip(sizes, accumulate(sizes.values()), strict=True)
+    return {digest: body[end - sizes[digest] : end] for digest, end in ends}
+
+
+def write_fingerprints(folder: Path | None, fingerprints: Mapping[str, bytes]) -> None:
+    """Store a line of JSON with the size of each fingerprint, and then the fingerprints."""
+    if folder is not None:
+        sizes = json.dumps({digest: len(each) for digest, each in fingerprints.items()})
+        body = b"".join([sizes.encode(), b"\n", *fingerprints.values()])
+        write_cached(folder / _FINGERPRINTS, body)
 
 
 def read_cached(file: Path | None) -> bytes | None:

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain, combinations
 from pathlib import Path
 
+from paraling.audio.copies import Copies, find_copies
 from paraling.audio.facts import AudioFacts
 from paraling.audio.probe import clip_fault, probe_files
+from paraling.audio.reading import Segment
 from paraling.corpus.dataset import Label
 from paraling.corpus.readers.table import Row, Table
 from paraling.corpus.recordings import Recording, locate_recordings
@@ -24,6 +27,11 @@ class CheckedRow:
     side: str = ""  # its split or test fold, where the table gives one
     labels: dict[str, Label] = field(default_factory=dict)  # by task
     dropped_by: tuple[str, ...] = ()  # tasks
+    cache: Path | None = None  # the folder that keeps what was learnt about its audio
+
+    @property
+    def segment(self) -> Segment:
+        return Segment(self.recording.path, *self.stretch, self.recording.channel)
 
     @property
     def stretch(self) -> tuple[float | None, float | None]:
@@ -36,7 +44,7 @@ class CheckedRow:
 
     @property
     def audio(self) -> Hashable:
-        """Equal for clips that sound the same, whatever their files are called."""
+        """A key that is equal for clips with equal samples, whatever their files are called."""
         return self.facts.digest, self.stretch
 
 
@@ -53,7 +61,7 @@ def probe_rows(table: Table, cache: Path | None) -> list[CheckedRow]:
         if fault := clip_fault(about, recording.start, recording.end):
             row.fault = f"`{recording.file}`: {fault.rstrip('.')}."
         else:
-            entries.append(CheckedRow(row, recording, about))
+            entries.append(CheckedRow(row, recording, about, cache=cache))
     return entries
 
 
@@ -78,18 +86,25 @@ def mark_repeats(entries: Iterable[CheckedRow]) -> None:
 
 
 def mark_copies(entries: Iterable[CheckedRow]) -> list[str]:
-    """The same audio under two speakers or sides is a fault. Other copies only get a note."""
+    """The same audio under two speakers or sides is a fault. Other copies only get a note.
+
+    A copy with another gain, rate or coding, or with other edges, is the same audio.
+    """
+    entries = list(entries)
+    groups = enumerate(_altered_copies(entries).groups)
+    altered = {id(entries[i]): number for number, group in groups for i in group}
     harmless = []
-    for copies in _alike(entries, lambda entry: entry.audio):
+    for copies in _alike(entries, lambda entry: altered.get(id(entry), entry.audio)):
         speakers = len({entry.speaker for entry in copies})
         if speakers == 1 and len({entry.side for entry in copies}) == 1:
             harmless.append(" = ".join(sorted(entry.recording.file for entry in copies)))
             continue
         for i, entry in enumerate(copies):
             other = copies[i - 1]
+            change = "" if other.audio == entry.audio else " but for gain, rate, coding or edges"
             entry.row.fault = (
                 f"`{entry.recording.file}` holds the same audio as `{other.recording.file}` "
-                f"({other.row.place}), and the copies are under different "
+                f"({other.row.place}){change}, and the copies are under different "
                 f"{'speakers' if speakers > 1 else 'splits or folds'}. Keep one."
             )
     note = (
@@ -101,10 +116,27 @@ def mark_copies(entries: Iterable[CheckedRow]) -> list[str]:
 def overlapping(entries: Iterable[CheckedRow]) -> Iterator[tuple[CheckedRow, CheckedRow]]:
     """Yield the pairs that share at least half of the shorter one's audio.
 
-    Turns of a dialogue share less. Two channels of a file share nothing, but each shares its
-    audio with the mean of the channels.
+    Altered copies share their audio. Turns of a dialogue share less than half. Two channels of a
+    file share nothing, but each shares its audio with the mean of the channels.
     """
     entries = list(entries)
+    copies = _altered_copies(entries)
+    altered = chain(copies.overlaps, *(combinations(group, 2) for group in copies.groups))
+    seen = set()
+    for first, second in _overlapping_exactly(entries):
+        if copies.groups or copies.overlaps:
+            seen.add(frozenset((id(first), id(second))))
+        yield first, second
+    for i, j in altered:
+        if frozenset((id(entries[i]), id(entries[j]))) not in seen:
+            yield entries[i], entries[j]
+
+
+def _altered_copies(entries: list[CheckedRow]) -> Copies:
+    return find_copies(entries, entries[0].cache if entries else None)
+
+
+def _overlapping_exactly(entries: list[CheckedRow]) -> Iterator[tuple[CheckedRow, CheckedRow]]:
     for stretches in _alike(entries, lambda entry: entry.facts.digest):
         yield from _overlapping_in_time(stretches)
     for stretches in _alike(entries, lambda entry: entry.facts.mix_digest or entry.facts.digest):
