@@ -1,5 +1,6 @@
 """When scripts/install calls pip. A shell script stands in for Python, and records the calls."""
 
+import os
 import shutil
 
 import pytest
@@ -51,3 +52,30 @@ def test_an_interrupted_installation_is_redone(install):
 def test_a_wrong_python_is_named(install):
     printed = install(VERSION="3.10", succeeds=False)
     assert "needs Python 3.11, 3.12 or 3.13" in printed and "is Python 3.10" in printed
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "version", "refusal"),
+    [
+        ("Linux", "x86_64", "glibc 2.28", None),
+        ("Linux", "aarch64", "glibc 2.41", None),
+        ("Darwin", "arm64", "14.0", None),
+        ("Darwin", "arm64", "26.1.2", None),
+        ("Linux", "x86_64", "glibc 2.17", "Linux with glibc 2.17"),
+        ("Linux", "x86_64", "", "Linux with no glibc"),
+        ("Linux", "armv7l", "glibc 2.36", "Linux on armv7l"),
+        ("Darwin", "arm64", "13.6.1", "macOS 13.6.1"),
+        ("Darwin", "x86_64", "15.1", "an Intel Mac"),
+    ],
+)
+def test_a_platform_without_wheels_is_refused_first(
+    install, tmp_path, system, machine, version, refusal
+):
+    uname = f'[ "$1" = -s ] && echo {system} || echo {machine}'
+    says_version = f'[ -n "{version}" ] && echo {version}'
+    for name, script in {"uname": uname, "getconf": says_version, "sw_vers": says_version}.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    printed = install(PATH=f"{tmp_path}:{os.environ['PATH']}", succeeds=not refusal)
+    assert (tmp_path / "a clone/.venv").exists() == (not refusal)
+    assert f"This is {refusal}" in printed if refusal else "pip -m pip" in printed
