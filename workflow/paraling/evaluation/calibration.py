@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-# Of the slope on scores with a spread of one. The lower bound keeps the classes in order.
+# The slope's bounds, for scores with a spread of one. The lower one keeps the classes in order.
 _SLOPES = (1e-3, 1e3)
 
 
@@ -16,7 +16,7 @@ class Calibration(BaseEstimator):
     """
 
     def fit(self, scores: np.ndarray, y: np.ndarray) -> Self:
-        """Learn from held-out speakers' scores. `y` holds each clip's column."""
+        """Learn from held-out speakers' scores. `y` holds the column of each clip's class."""
         from scipy.optimize import minimize_scalar
 
         scores, y = np.asarray(scores, np.float64), np.asarray(y, np.int64)
@@ -35,6 +35,7 @@ class Calibration(BaseEstimator):
         return self
 
     def probabilities(self, scores: np.ndarray) -> np.ndarray:
+        """Turn (clips, classes) scores into probabilities that sum to 1 for each clip."""
         scores = np.asarray(scores, np.float64)
         shares = np.exp(log_softmax(scores * self.slope_))
         best = scores.argmax(axis=1)
@@ -49,12 +50,12 @@ def log_softmax(scores: np.ndarray) -> np.ndarray:
 
 
 def cross_entropy(scores: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """Per clip, of the scores' softmax."""
+    """Each clip's cross-entropy between `targets` and the softmax of its scores."""
     return -(targets * np.where(targets > 0, log_softmax(scores), 0)).sum(axis=1)
 
 
 def smoothed_targets(scores: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """One-hot rows less Laplace's doubt: n clips without an error do not prove certainty."""
+    """One-hot targets with Laplace smoothing, since n correct clips do not prove certainty."""
     targets = np.isfinite(scores).astype(np.float64)
     targets /= targets.sum(axis=1, keepdims=True) * (len(y) + 2) / 2
     targets[np.arange(len(y)), y] += len(y) / (len(y) + 2)

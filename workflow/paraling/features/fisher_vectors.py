@@ -1,4 +1,4 @@
-"""Fisher vectors (Sanchez et al. 2013): how a clip's frames pull on mixtures of Gaussians."""
+"""Fisher vectors (Sanchez et al. 2013): a clip's gradient under mixtures of Gaussians."""
 
 from typing import Self
 
@@ -19,12 +19,27 @@ _LEAST_VARIANCE = 1e-4  # of a principal axis of standardised columns
 
 
 class FisherVectors(BaseEstimator):
-    """Each view of the frames is whitened to `dimensions` axes and gets `components` Gaussians.
+    """Turn each clip's frames into one vector, by how they differ from the training frames.
 
-    One view is the whole frame with those `context` frames before and after it. Each of `bands`
-    further views is a run of neighbouring LLDs with their deltas, which are the second half of the
-    columns. A view's gradients are signed-square-rooted; the whole frame's make up half of the
-    vector's unit length and the bands share the rest. Few training frames give shorter vectors.
+    X has one (frames, columns) matrix for each clip. The frames are seen in several views: the
+    whole frame with its context, and bands of neighbouring columns. Each view is whitened and
+    modelled by a mixture of Gaussians. A clip's vector holds the signed square roots of its
+    likelihood's gradients, and has unit length: the whole frame gets half of the squared length,
+    and the bands share the rest. Few training frames give shorter vectors. No label is read.
+
+    Parameters
+    ----------
+    components : int
+        The most Gaussians in each view's mixture.
+    dimensions : int
+        The most principal axes that are kept of each view.
+    context : int
+        The frames this many steps before and after join each frame. 0 adds none.
+    bands : int
+        The number of bands. A band is a run of columns from the first half, with the same run from
+        the second half, where openSMILE puts their deltas.
+    seed : int
+        Seeds the sample of training frames and the mixtures.
     """
 
     def __init__(
@@ -43,6 +58,7 @@ class FisherVectors(BaseEstimator):
         self.seed = seed
 
     def fit(self, X: FramesLike, y: object = None, masks: FramesLike | None = None) -> Self:
+        """Fit the mixtures. `masks` has a bool for each frame of each clip: true keeps it."""
         for name, least in (("components", 1), ("dimensions", 1), ("context", 0), ("bands", 0)):
             check_count(name, getattr(self, name), least)
         if not len(X):
@@ -64,46 +80,50 @@ class FisherVectors(BaseEstimator):
     def fit_transform(
         self, X: FramesLike, y: object = None, masks: FramesLike | None = None
     ) -> np.ndarray:
-        """Without it, a `Pipeline` would give `masks` to `fit` alone."""
+        """Fit and transform with the same masks, which a `Pipeline` gives only to this method."""
         return self.fit(X, y, masks).transform(X, masks)
 
     def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
+        """A float32 (clips, features) array, from the frames that `masks` keeps."""
         mixtures = [Mixture(**saved) for saved in self.mixtures_]
         shares = np.array([max(1, len(mixtures) - 1)] + [1] * (len(mixtures) - 1))
         lengths = np.sqrt(shares / shares.sum())
         vectors = np.empty((len(X), sum(2 * m.means.size for m in mixtures)), np.float32)
         with one_blas_thread():
-            for vector, clip in zip(vectors, kept_frames(X, masks), strict=True):
+            for vector, clip in zip(vectors, kept_frames(X, masks).arrays(), strict=True):
                 views = self._views(
                     self._with_context(self._compressed(clip), np.arange(len(clip)))
                 )
                 parts = zip(views, self.axes_, mixtures, lengths, strict=True)
                 vector[:] = np.concatenate(
-                    [length * _rooted(m.gradients(view @ axes)) for view, axes, m, length in parts]
+                    [
+                        length * _signed_roots(m.gradients(view @ axes))
+                        for view, axes, m, length in parts
+                    ]
                 )
         return vectors
 
     def _sample(self, frames: Frames, rng: np.random.Generator) -> np.ndarray:
         """A uniform sample of frames with their context, in one pass."""
         ends = np.cumsum(frames.lengths)
-        values = len(self._steps()) * frames[0].shape[1]
+        values = len(self._context_offsets()) * frames[0].shape[1]
         size = min(ends[-1], _SAMPLE_FRAMES, _SAMPLE_VALUES // values)
         chosen = np.sort(rng.choice(ends[-1], size, replace=False))
         by_clip = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
         starts = ends - frames.lengths
         taken = [
-            self._with_context(frames[clip], rows - starts[clip])
+            self._with_context(frames.read(clip), rows - starts[clip])
             for clip, rows in enumerate(by_clip)
             if len(rows)
         ]
         return np.concatenate(taken, dtype=np.float32)
 
-    def _steps(self) -> list[int]:
+    def _context_offsets(self) -> list[int]:
         return [0, -self.context, self.context] if self.context else [0]
 
     def _with_context(self, clip: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """(rows, steps, columns). The clip's first and last frames repeat past its ends."""
-        return clip.take(rows[:, None] + self._steps(), axis=0, mode="clip")
+        return clip.take(rows[:, None] + self._context_offsets(), axis=0, mode="clip")
 
     def _compressed(self, frames: np.ndarray) -> np.ndarray:
         """Linear below a column's knee and logarithmic above it, since LLDs have long tails."""
@@ -145,7 +165,7 @@ def _whitening_axes(rows: np.ndarray, dimensions: int, seed: int) -> np.ndarray:
     return np.ascontiguousarray(scale[:, None] * axes[:, leading] / deviations, np.float32)
 
 
-def _rooted(gradients: np.ndarray) -> np.ndarray:
-    """Signed square roots, of unit length."""
+def _signed_roots(gradients: np.ndarray) -> np.ndarray:
+    """The gradients' signed square roots, scaled to unit length."""
     sizes = np.abs(gradients)
     return np.copysign(np.sqrt(sizes / (sizes.sum() or 1)), gradients)

@@ -13,8 +13,11 @@ _ONE_MATRIX_EACH = "X must hold one (frames, columns) matrix of numbers for each
 
 
 def as_frames(X: FramesLike) -> Frames:
+    """X as `Frames`, or an error that says what X must be."""
     try:
         return Frames.of(X)
+    except ParalingError:
+        raise
     except (TypeError, ValueError) as error:
         raise ParalingError(_ONE_MATRIX_EACH) from error
 
@@ -27,7 +30,7 @@ def non_empty_clips(X: FramesLike) -> Frames:
 
 
 def check_shape(matrix: np.ndarray, clip: int, width: int | None) -> None:
-    """Without a `width`, any number of columns from one will do."""
+    """Refuse all but a matrix of numbers, with `width` columns if that is given."""
     if matrix.ndim != 2 or not matrix.shape[1] or matrix.dtype.kind not in "biuf":
         raise ParalingError(
             f"Clip {clip} has shape {matrix.shape} and type {matrix.dtype}; {_ONE_MATRIX_EACH}"
@@ -37,6 +40,7 @@ def check_shape(matrix: np.ndarray, clip: int, width: int | None) -> None:
 
 
 def check_values(matrix: np.ndarray, clip: int, largest: float) -> None:
+    """Refuse NaN, and any value beyond plus or minus `largest`."""
     if matrix.size and not max(-float(matrix.min()), float(matrix.max())) <= largest:
         row, column = np.argwhere(~(np.abs(matrix, dtype=float) <= largest))[0]
         raise ParalingError(
@@ -64,20 +68,6 @@ def encoded_labels(y: Labels, clips: int) -> tuple[np.ndarray, np.ndarray]:
             raise ParalingError(f"Clip {clip} has no label; training needs one for each clip.")
     classes, positions = np.unique(np.array(list(y)), return_inverse=True)
     if len(classes) < 2:
-        raise ParalingError(f"Training needs at least two classes; y holds {classes.tolist()}.")
+        held = f"one class, {classes.tolist()}" if len(classes) else "none"
+        raise ParalingError(f"Training needs at least two classes; y holds {held}.")
     return classes, positions
-
-
-def finite_targets(y: Sequence[float] | Labels, clips: int) -> np.ndarray:
-    """The targets of a regression as float64, one for each clip."""
-    try:
-        targets = np.asarray(y, np.float64)
-    except ValueError as error:
-        raise ParalingError(f"Regression needs a number for each clip: {error}.") from None
-    if targets.shape != (clips,):
-        raise ParalingError(
-            f"y has shape {targets.shape}; give one number for each of the {clips} clips."
-        )
-    if not (clips and np.isfinite(targets).all()):
-        raise ParalingError("Regression needs training clips, each with a finite number.")
-    return targets

@@ -1,4 +1,4 @@
-"""The frames that pruning left. A mask that keeps none of its clip keeps all."""
+"""The frames that pruning left. A clip whose mask keeps no frame is taken whole."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from paraling.features.inputs import non_empty_clips
 
 
 def kept_frames(X: FramesLike, masks: FramesLike | None) -> Frames:
-    """Each clip's rows where its mask is true, still unread."""
+    """Each clip's frames where its mask is true. They are selected when the clip is read."""
     frames = non_empty_clips(X)
     if masks is None:
         return frames
@@ -20,7 +20,8 @@ def kept_frames(X: FramesLike, masks: FramesLike | None) -> Frames:
 
     def read(clip: int) -> np.ndarray:
         whole = lengths[clip] == frames.lengths[clip]
-        return frames[clip] if whole else frames[clip][kept_rows(frames, masks, clip)]
+        matrix = frames.read(clip)
+        return matrix if whole else matrix[kept_rows(frames, masks, clip)]
 
     return replace(frames, read=read, lengths=lengths)
 

@@ -19,9 +19,9 @@ class Mixture:
 
     @classmethod
     def fitted(cls, points: np.ndarray, components: int, rng: np.random.Generator) -> "Mixture":
-        """By expectation maximisation, with fewer components where the points are few."""
+        """Fit a mixture by expectation maximisation, with fewer components for few points."""
         components = int(np.clip(len(points) // _POINTS_PER_COMPONENT, 1, components))
-        seeds = _spread_out(points, components, rng)
+        seeds = _spread_seeds(points, components, rng)
         mixture = cls(np.full((components, 1), 1 / components), seeds, np.ones_like(seeds))
         powers = _powers(points)
         for _ in range(_ITERATIONS):
@@ -32,7 +32,7 @@ class Mixture:
         return mixture
 
     def gradients(self, points: np.ndarray) -> np.ndarray:
-        """Of the log likelihood by means and deviations, in units of their Fisher information."""
+        """The log likelihood's gradient by means and deviations, over their Fisher information."""
         counts, sums, squares = self._statistics(_powers(points))
         of_means = (sums - counts * self.means) / np.sqrt(self.variances)
         scatter = squares - 2 * self.means * sums + counts * self.means**2
@@ -57,7 +57,7 @@ def _powers(points: np.ndarray) -> np.ndarray:
     return np.hstack([np.ones((len(points), 1), np.float32), points, points**2])
 
 
-def _spread_out(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def _spread_seeds(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """K-means++ seeds from a sample: each is drawn by its squared distance to the earlier ones."""
     points = points[rng.permutation(len(points))[:_SEEDING_POINTS]]
     seeds, nearest = [points[0]], np.full(len(points), np.inf)

@@ -13,6 +13,8 @@ _VALUES_AT_ONCE = 1 << 16  # as float64, they stay in the processor's cache
 
 
 class Moments(Stateless):
+    """Turn each clip's (frames, columns) matrix into its columns' means and deviations."""
+
     def transform(self, X: FramesLike, masks: FramesLike | None = None) -> np.ndarray:
         """(clips, 2 * columns) float32: all means, then all deviations."""
         frames = kept_frames(X, masks)
@@ -27,7 +29,7 @@ class Moments(Stateless):
 
 
 def mean_and_deviation(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per column, in float64. A constant column's deviation is exactly zero."""
+    """Each column's mean and deviation, in float64. A constant column's deviation is exactly 0."""
     return _moments([rows])
 
 

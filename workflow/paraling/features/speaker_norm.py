@@ -15,18 +15,19 @@ _CONSTANT = 1e-9  # a deviation below this share of the mean is rounding error
 
 
 class SpeakerNormalisation(Stateless):
-    """Reads no labels, but a clip's result depends on the speaker's other clips in the call.
+    """Give each feature mean 0 and deviation 1 within each speaker. A constant one becomes 0.
 
-    One vector has no deviation, so a speaker with a single clip is standardised by all the call's
-    clips instead. Frames always use the speaker's own. A constant feature becomes zero.
+    No label is read, but a clip's result depends on the speaker's other clips in the same call.
+    One vector has no deviation, so a speaker's only vector is standardised by all the call's
+    vectors. Frames are always standardised by the speaker's own.
     """
 
     def transform(
         self, X: np.ndarray | FramesLike, speakers: Sequence[str] | np.ndarray | None = None
     ) -> np.ndarray | Frames:
-        """Vectors (clips, features), or frames, whose own speakers are the default."""
-        if speakers is None and isinstance(X, Frames):
-            speakers = X.speakers
+        """Standardise (clips, features) vectors, or frames. `Frames` may bring their speakers."""
+        if speakers is None and not isinstance(X, np.ndarray):
+            speakers = non_empty_clips(X).speakers
         if speakers is None or len(speakers) != len(X):
             raise ParalingError("Speaker normalisation needs `speakers`, one for each clip.")
         owners = np.unique(np.asarray(speakers), return_inverse=True)[1]
@@ -71,7 +72,7 @@ def _standardised_vectors(vectors: np.ndarray, owners: np.ndarray) -> np.ndarray
 def _standardised_frames(frames: Frames, owners: np.ndarray) -> Frames:
     """One pass now for the statistics; each clip is standardised when it is read."""
     by_owner: dict[int, _Statistics] = {}
-    for owner, clip in zip(owners, frames, strict=True):
+    for owner, clip in zip(owners, frames.arrays(), strict=True):
         own = _Statistics.of(clip)
         by_owner[owner] = by_owner[owner].joined(own) if owner in by_owner else own
-    return replace(frames, read=lambda clip: by_owner[owners[clip]].standardise(frames[clip]))
+    return replace(frames, read=lambda clip: by_owner[owners[clip]].standardise(frames.read(clip)))

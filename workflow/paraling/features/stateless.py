@@ -8,13 +8,16 @@ from sklearn.utils import Tags
 
 
 class Stateless(BaseEstimator):
+    """A transformer that needs no `fit`. Subclasses define `transform`."""
+
     transform: Callable[..., Any]
 
     def fit(self, X: Any = None, y: Any = None, **inputs: Any) -> Self:
+        """Do nothing, since there is nothing to learn."""
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **inputs: Any) -> Any:
-        """Without it, a `Pipeline` would give inputs such as `masks` to `fit` alone."""
+        """Transform with inputs such as `masks`, which a `Pipeline` gives only to this method."""
         return self.transform(X, **inputs)
 
     def __sklearn_tags__(self) -> Tags:

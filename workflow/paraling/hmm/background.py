@@ -26,7 +26,7 @@ _FIRST_GLOBAL_SHARE = 0.3
 
 
 class BackgroundModel(BaseEstimator):
-    """One HMM for all speech, with a silence model if any training frame seeds it."""
+    """One HMM for the speech of all classes, with silence states if there are quiet frames."""
 
     def __init__(
         self, *, states: int = 32, silence: str = "edges", iterations: int = 15, seed: int = 0
@@ -38,13 +38,15 @@ class BackgroundModel(BaseEstimator):
 
     @one_blas_thread()
     def fit(self, X: FramesLike, y: Labels | None = None, *, quantiser: Quantiser) -> Self:
-        """X holds the codes that `quantiser` gave."""
+        """Train on X, the codes that `quantiser` gave. No label is read."""
         check_count("states", self.states, 1, topology.MOST_STATES)
         check_choice("silence", self.silence, topology.SILENCES)
         check_count("iterations", self.iterations, 0, MOST_ITERATIONS)
         codes = Frames.of(X)
         means = quantiser.codebook_.means_
-        clips = [self._marked(self.utterance(clip), len(means)) for clip in codes]
+        clips = [
+            self._with_silence_marked(self.utterance(clip), len(means)) for clip in codes.arrays()
+        ]
         self.too_short_ = int(self.too_short(codes).sum())
 
         best = np.concatenate([clip.codewords[:, 0] for clip in clips])
@@ -74,11 +76,11 @@ class BackgroundModel(BaseEstimator):
         return Utterance.of(codes, topology.least_frames(self.states))
 
     def too_short(self, codes: Frames) -> np.ndarray:
-        """Which clips have a path only once their frames are repeated."""
+        """Which clips have fewer frames than the shortest path through the model."""
         return codes.lengths < topology.least_frames(self.states)
 
-    def _marked(self, clip: Utterance, codewords: int) -> Utterance:
-        """Frames that seed silence move to a second copy of the codebook."""
+    def _with_silence_marked(self, clip: Utterance, codewords: int) -> Utterance:
+        """Mark the frames taken for silence, by adding the codebook's size to their codewords."""
         if self.silence != "none":
             seeded = clip.quiet if self.silence == "anywhere" else at_edges(clip.quiet)
             clip.codewords[seeded] += codewords
@@ -87,9 +89,9 @@ class BackgroundModel(BaseEstimator):
     def _expected_counts(
         self, model: Parameters, clips: list[Utterance]
     ) -> tuple[Parameters, float]:
-        """Speech states pay a fixed price for a marked frame.
+        """The expectation step, in which speech states are penalised for a frame marked as silent.
 
-        Left free, they would soon take the silence over: many states fit it better than one.
+        Otherwise they would soon take the silence over, since many states fit it better than one.
         """
         price = np.where(np.arange(len(model.start)) < self.states, _SPEECH_IN_SILENCE, 1)
         doubled = model._replace(weights=np.vstack([model.weights, price * model.weights]))
@@ -104,7 +106,7 @@ class BackgroundModel(BaseEstimator):
         speech: np.ndarray,
         silence: np.ndarray,
     ) -> Parameters:
-        """Each speech state favours the codewords around one centre."""
+        """The model to start from, whose speech states each favour one group of codewords."""
         centres = ordered_centres(means, self.states, self.seed)
         distances = np.array([((means - centre) ** 2).sum(axis=1) for centre in centres]).T
         near = (distances == distances.min(axis=1, keepdims=True)) | (

@@ -19,9 +19,9 @@ PATHS = ("shared", "free")
 
 
 class ClassModels(ClassifierMixin, BaseEstimator):
-    """Classifies codes. The classes differ only in the weights of their speech states.
+    """Classify quantised clips with HMMs that differ only in their speech states' weights.
 
-    `eta` is the slope of the loss against a difference in log-likelihood per frame.
+    `HmmClassifier` explains the parameters.
     """
 
     def __init__(
@@ -96,7 +96,7 @@ class ClassModels(ClassifierMixin, BaseEstimator):
         return {"ratios": ratios, "path": paths, "too_short": self.background_.too_short(codes)}
 
     def _utterances(self, codes: Frames) -> Iterator[Any]:
-        return map(self.background_.utterance, codes)
+        return map(self.background_.utterance, codes.arrays())
 
     def _aligned(self, codes: Frames) -> Iterator[Aligned]:
         network = self.background_.network()

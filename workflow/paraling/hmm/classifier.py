@@ -17,11 +17,55 @@ from paraling.hmm.quantiser import Quantiser
 
 
 class HmmClassifier(ClassifierMixin, BaseEstimator):
-    """Classifies clips, each a (frames, columns) matrix: first codebook, projection, quantiser,
-    background model and class models in a row. The stages document the parameters.
+    """Classify clips by their sequence of frames, with one semi-continuous HMM for each class.
 
-    Without openSMILE's column names every column is used, and silence is modelled only if
-    `energy` gives the position of a column of RMS energy.
+    X has one (frames, columns) matrix for each clip. Windows of frames are reduced by linear
+    discriminant analysis (LDA), and quantised with a codebook of Gaussians. A background HMM is
+    trained on all clips, and each class gets its own codeword weights in that HMM's states.
+
+    With openSMILE's column names, deltas are left out and the energy is found by name. Without
+    names every column is used, and silence is modelled only if `energy` is given.
+
+    Parameters
+    ----------
+    first_codewords : int or None
+        The size of the first codebook, whose codewords are the LDA's classes. None gives one for
+        every 450 training frames, from 128 to 2000.
+    compress : bool
+        Whether openSMILE's heavy-tailed columns, such as jitter, are compressed by asinh.
+    energy : int or None
+        The position of a column of RMS energy.
+    dimensions : int
+        The most columns that the LDA keeps.
+    context : int
+        The odd number of frames in the LDA's window.
+    codewords : int or None
+        The size of the HMM's codebook. None gives one for every 250 frames, from 16 to 2000.
+    top : int
+        How many of its best codewords each frame keeps.
+    states : int
+        The number of speech states.
+    silence : {"edges", "anywhere", "none"}
+        Where in a clip the silence model may be used.
+    background_iterations : int
+        The most Baum-Welch iterations for the background model.
+    training : {"minimum_confusability", "map"}
+        Train the classes' weights against each other, or adapt each to its own clips in one pass.
+    path : {"shared", "free"}
+        All classes follow the background model's best path, or each sums over its own paths.
+    iterations : int
+        The iterations of "minimum_confusability".
+    eta : float
+        The slope of that training's loss against a difference in log-likelihood per frame.
+    seed : int
+        Seeds the codebooks and the first states.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The sorted labels, which is the order of the scores' columns.
+    curves_ : dict
+        The training curves, by title.
     """
 
     def __init__(
@@ -60,6 +104,7 @@ class HmmClassifier(ClassifierMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: FramesLike, y: Labels) -> Self:
+        """Learn from one label for each clip."""
         llds = checked_frames(X)
         first = FirstCodebook(
             codewords=self.first_codewords,
@@ -94,11 +139,17 @@ class HmmClassifier(ClassifierMixin, BaseEstimator):
         return self.models_.class_scores(self._codes(X))
 
     def predict(self, X: FramesLike) -> np.ndarray:
+        """A label for each clip."""
         best = self.class_scores(X).argmax(axis=1)
         return self.classes_[best]
 
     def describe(self, X: FramesLike) -> dict[str, Any]:
-        """See `ClassModels.describe`."""
+        """What the model sees in each clip, frame by frame.
+
+        "ratios" has a (frames, classes) array of log-likelihood ratios for each clip, and "path"
+        each frame's state, with -1 in silence. "too_short" says which clips had their frames
+        repeated in order to pass through the model.
+        """
         check_is_fitted(self, "models_")
         return self.models_.describe(self._codes(X))
 

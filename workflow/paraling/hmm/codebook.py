@@ -19,7 +19,7 @@ MOST_GROWTH_FRAMES = 1_000_000
 
 
 def affordable_codewords(frames: int, *, frames_each: int, least: int) -> int:
-    """A codebook's default size, which is the paper's at most."""
+    """A codebook's default size: one codeword for every `frames_each` frames, within limits."""
     return min(max(int(frames) // frames_each, least), _MOST_BY_DEFAULT)
 
 

@@ -49,7 +49,7 @@ class FirstCodebook(BaseEstimator):
             )
         clips = (
             (self._with_deltas(self.descriptors_.transform(matrix)), quiet_frames(matrix, energy))
-            for matrix in llds
+            for matrix in llds.arrays()
         )
         self.codebook_ = Codebook(codewords=size, seed=self.seed)
         self.codebook_.fit(clips, labels, lengths=llds.lengths)

@@ -38,7 +38,7 @@ class FrameRatios(BaseEstimator):
         """Ratios from the model of all training clips."""
         check_is_fitted(self, "hmm_")
         ratios = self.hmm_.describe(X)["ratios"]
-        return self._named(Frames.of(X), ratios)
+        return self._as_ratio_frames(Frames.of(X), ratios)
 
     def fit_transform(self, X: FramesLike, y: Labels) -> Frames:
         """Fit, and give each clip the ratios of a whole chain trained without its speaker.
@@ -57,10 +57,10 @@ class FrameRatios(BaseEstimator):
                 hmm = self._new_hmm().fit(llds.take(rest), labels[rest])
                 for clip, own in zip(held, hmm.describe(llds.take(held))["ratios"], strict=True):
                     ratios[clip][:, hmm.classes_] = own
-        return self._named(llds, ratios)
+        return self._as_ratio_frames(llds, ratios)
 
     def _folds(self, llds: Frames, labels: np.ndarray) -> np.ndarray:
-        """Speakers are dealt out in order of their commonest class, to spread each class."""
+        """Give each clip a fold. Speakers are dealt out by their commonest class, to spread it."""
         check_count("folds", self.folds, 2, MOST_FOLDS)
         names = np.arange(len(llds)) if llds.speakers is None else llds.speakers
         speakers, speaker_of = np.unique(names, return_inverse=True)
@@ -75,6 +75,6 @@ class FrameRatios(BaseEstimator):
     def _new_hmm(self) -> HmmClassifier:
         return HmmClassifier(energy=self.energy, seed=self.seed)
 
-    def _named(self, llds: Frames, ratios: list[np.ndarray]) -> Frames:
+    def _as_ratio_frames(self, llds: Frames, ratios: list[np.ndarray]) -> Frames:
         names = tuple(f"hmm_ratio[{name}]" for name in self.hmm_.classes_)
         return replace(llds, read=ratios.__getitem__, names=names)

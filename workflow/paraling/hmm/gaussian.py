@@ -57,9 +57,9 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
         """Each class's log-likelihood per frame, less the mean over classes."""
         check_is_fitted(self, "models_")
         frames = checked_frames(X, width=len(self.scaler_.mean_))
-        models = [self._hmmlearn(parameters) for parameters in self.models_]
+        models = [self._hmmlearn_model(parameters) for parameters in self.models_]
         scores = np.empty((len(frames), len(models)))
-        for clip, rows in enumerate(frames.map(self.scaler_.transform)):
+        for clip, rows in enumerate(frames.map(self.scaler_.transform).arrays()):
             scores[clip] = [model.score(rows) / len(rows) for model in models]
         return scores - scores.mean(axis=1, keepdims=True)
 
@@ -75,7 +75,7 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
         means = ordered_centres(rows[:: -(-len(rows) // _CLUSTERED_FRAMES)], states, self.seed)
         uniform = np.full(states, 1 / states)
         first = (uniform, (np.eye(states) + uniform) / 2, means, np.ones_like(means))
-        model = self._hmmlearn(dict(zip(_FITTED, first, strict=True)))
+        model = self._hmmlearn_model(dict(zip(_FITTED, first, strict=True)))
         # One pass a call: hmmlearn would otherwise warn whenever the priors cost likelihood.
         curve = [
             model.fit(rows, clips.lengths).monitor_.history[-1] / len(rows)
@@ -86,7 +86,7 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
         return dict(zip(_FITTED, map(np.ascontiguousarray, fitted), strict=True)), curve
 
     @staticmethod
-    def _hmmlearn(parameters: dict[str, np.ndarray]) -> Any:
+    def _hmmlearn_model(parameters: dict[str, np.ndarray]) -> Any:
         from hmmlearn.hmm import GaussianHMM
 
         # The priors, worth about one frame, keep unvisited states and constant columns finite.

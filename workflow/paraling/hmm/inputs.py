@@ -16,7 +16,7 @@ def checked_frames(X: FramesLike, *, width: int | None = None) -> Frames:
     columns = frames[0].shape[-1] if width is None and len(frames) else width
 
     def read(clip: int) -> np.ndarray:
-        matrix = frames[clip]
+        matrix = frames.read(clip)
         check_shape(matrix, clip, columns)
         check_values(matrix, clip, _LARGEST_VALUE)
         return matrix.astype(np.float32, copy=False)

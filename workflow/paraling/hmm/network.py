@@ -29,7 +29,7 @@ class Trellis(NamedTuple):
 
 
 class Network:
-    """The first `speech_states` states are speech, and any others silence."""
+    """An HMM whose first `speech_states` states are speech, and any others silence."""
 
     def __init__(self, parameters: Parameters, speech_states: int) -> None:
         self._states = len(parameters.start)

@@ -39,7 +39,7 @@ class StackedProjection(BaseEstimator):
         moments = StackMoments(
             width=width, context=self.context, classes=len(codebook.codebook_.means_)
         )
-        for matrix in self.descriptors_.checked(X):
+        for matrix in self.descriptors_.checked(X).arrays():
             statics = self.descriptors_.transform(matrix)
             moments.add(statics, codebook.nearest(statics))
         # Axes beyond the window's own would be the clip's mean, which lets codewords learn clips.
@@ -49,7 +49,7 @@ class StackedProjection(BaseEstimator):
         return self
 
     def transform(self, X: FramesLike) -> Frames:
-        """Projected whenever a clip is read."""
+        """A (frames, dimensions) matrix for each clip, computed whenever the clip is read."""
         names = [f"lda_{axis}" for axis in range(len(self.offset_))]
         return self.descriptors_.checked(X).map(self._project, names)
 

@@ -70,8 +70,9 @@ class Quantiser(BaseEstimator):
         self, frames: Frames, llds: FramesLike | None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         if llds is None or self.energy_ is None:
-            return ((matrix, quiet_frames(matrix, None)) for matrix in frames)
+            return ((matrix, quiet_frames(matrix, None)) for matrix in frames.arrays())
         energies = Frames.of(llds)
         if not np.array_equal(energies.lengths, frames.lengths):
             raise ParalingError("llds must have the same clips and frames as X.")
-        return zip(frames, (quiet_frames(matrix, self.energy_) for matrix in energies), strict=True)
+        quiet = (quiet_frames(matrix, self.energy_) for matrix in energies.arrays())
+        return zip(frames.arrays(), quiet, strict=True)

@@ -13,7 +13,7 @@ GROUP = 8  # rows of arcs summed in registers before a result is stored
 
 @kernel(fastmath=True)
 def emissions(codewords: np.ndarray, densities: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """b_j(x_t) as (frames, states), from weights stored as (codewords, states)."""
+    """Each state's density of each frame, as (frames, states), from (codewords, states) weights."""
     emitted = np.zeros((len(codewords), weights.shape[1]))
     for t in range(len(codewords)):
         for rank in range(codewords.shape[1]):

@@ -1,4 +1,4 @@
-"""Standardisation that survives constant columns and wild values."""
+"""Standardisation that copes with constant columns and outliers."""
 
 from typing import Self
 

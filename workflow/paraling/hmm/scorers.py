@@ -56,7 +56,7 @@ class SharedPath:
             _count_on_path(clip.codewords, clip.densities, path, shares, label, self._totals)
 
     def counts(self) -> np.ndarray:
-        """(OWN or RIVAL, classes, codewords, speech states)."""
+        """The codeword counts so far, as (OWN or RIVAL, classes, codewords, speech states)."""
         weights = self._weights.T[:-1]
         return self._totals.T.reshape(2, *weights.shape) * weights
 
@@ -83,7 +83,7 @@ class FreePaths:
             )
 
     def counts(self) -> np.ndarray:
-        """(OWN or RIVAL, classes, codewords, speech states)."""
+        """The codeword counts so far, as (OWN or RIVAL, classes, codewords, speech states)."""
         counts = [
             [network.codeword_counts(side) for side in totals]
             for network, totals in zip(self._networks, self._totals, strict=True)

@@ -32,19 +32,23 @@ class WindowFunctionals(Stateless):
         self.window = window
 
     def transform(self, X: FramesLike) -> Frames:
-        """Computed whenever a clip is read."""
+        """Each clip's matrix with the added columns, computed whenever the clip is read."""
         check_positive("window", self.window, most=LONGEST_WINDOW)
         llds = checked_frames(X)
         frames = 2 * max(1, round(self.window / llds.hop / 2)) + 1
         if llds.names is None:
-            return llds.map(partial(_extended, columns=slice(None), frames=frames))
+            return llds.map(partial(_with_window_functionals, columns=slice(None), frames=frames))
         chosen = [name for name in llds.names if name in _SUMMARISED] or llds.names
         columns = [llds.names.index(name) for name in chosen]
         added = [f"{name}_window_{functional}" for functional in _FUNCTIONALS for name in chosen]
-        return llds.map(partial(_extended, columns=columns, frames=frames), [*llds.names, *added])
+        return llds.map(
+            partial(_with_window_functionals, columns=columns, frames=frames), [*llds.names, *added]
+        )
 
 
-def _extended(matrix: np.ndarray, *, columns: list[int] | slice, frames: int) -> np.ndarray:
+def _with_window_functionals(
+    matrix: np.ndarray, *, columns: list[int] | slice, frames: int
+) -> np.ndarray:
     from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 
     values = matrix[:, columns].astype(np.float64)

@@ -16,7 +16,7 @@ def matrices(frames: Frames, width: int | None = None) -> Iterator[np.ndarray]:
     """Each clip as a read-only float32 matrix, `width` wide or else as wide as the first."""
     if not len(frames):
         raise ParalingError("X holds no clips; give one (frames, columns) matrix for each.")
-    for clip, matrix in enumerate(frames):
+    for clip, matrix in enumerate(frames.arrays()):
         check_shape(matrix, clip, width)
         check_values(matrix, clip, LARGEST_VALUE)
         width = matrix.shape[1]

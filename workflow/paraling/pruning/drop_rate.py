@@ -15,12 +15,12 @@ def threshold_for_rate(
     lengths: np.ndarray,
     count_kept: Callable[[float], np.ndarray],
 ) -> float:
-    """Of the ascending thresholds, the one nearest to where the drop rate first reaches `rate`.
+    """Return the one of the ascending thresholds where the drop rate first comes closest to `rate`.
 
-    `count_kept` gives the frames left of each clip, and never rises with the threshold. The drop
-    rate does fall again, as clips get emptied and stay whole. A match on that side would prune a
-    few clips to the bone and leave the rest, so it never counts. If the rate is never reached,
-    the first threshold that drops most is nearest.
+    `count_kept` gives each clip's kept frames, and never rises with the threshold. At high
+    thresholds the drop rate falls again, because clips that would keep too few frames stay whole.
+    A match there would prune a few clips hard and the others not at all, so it is never taken. If
+    the rate is never reached, the result is the first threshold that drops the most.
     """
     wanted = rate * lengths.sum()
     kept = cache(lambda at: count_kept(thresholds[at]))

@@ -49,12 +49,12 @@ class FisherProjection(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: FramesLike) -> Frames:
-        """Float32 points, (frames, axes) for each clip. They are narrow, so they stay in memory."""
+        """A float32 (frames, axes) matrix for each clip, held in memory."""
         check_is_fitted(self)
         frames = as_frames(X)
         points = frames.like(np.empty((frames.lengths.sum(), len(self.axes_)), np.float32))
         for clip, matrix in enumerate(matrices(frames, len(self.mean_))):
-            _project(matrix, self.mean_, self.axes_, points[clip])
+            _project(matrix, self.mean_, self.axes_, points.read(clip))
         return points
 
 
@@ -142,7 +142,7 @@ def _principal_direction(root: np.ndarray, taken: np.ndarray) -> np.ndarray:
 
 @kernel(fastmath={"reassoc", "contract"})
 def _project(matrix: np.ndarray, mean: np.ndarray, axes: np.ndarray, points: np.ndarray) -> None:
-    """Unlike BLAS, this gives a frame the same bits whatever the number of threads."""
+    """Write each frame's projection. Unlike with BLAS, no bit depends on the thread count."""
     for frame in range(len(matrix)):
         for axis in range(len(axes)):
             total = np.float32(0)

@@ -83,7 +83,7 @@ class HomogeneityMask(BaseEstimator):
         return self
 
     def transform(self, X: FramesLike, llds: FramesLike | None = None) -> Frames:
-        """A boolean per frame, true to keep it. An emptied clip is kept whole."""
+        """A bool for each frame, true to keep it. A clip that would keep too few stays whole."""
         frames = as_frames(X)
         return frames.like(self._masks(frames, llds)[0])
 
@@ -102,7 +102,7 @@ class HomogeneityMask(BaseEstimator):
     def _purity(
         self, ids: np.ndarray, codes: np.ndarray, classes: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Each cluster's leading class's share, 0 if the cluster is empty, and that class."""
+        """For each cluster, the share of its leading class (0 if it is empty), and that class."""
         cells = (ids.max() + 1) * len(classes)
         counts = np.bincount(ids * len(classes) + codes, minlength=cells).reshape(-1, len(classes))
         weights = counts / counts.sum(axis=0) if self.balanced else counts
@@ -149,4 +149,4 @@ def _voiced(frames: Frames, llds: FramesLike | None) -> np.ndarray:
         )
     if not np.array_equal(frames.lengths, llds.lengths):
         raise ParalingError("llds must have the same clips as X, with as many frames in each.")
-    return np.concatenate([matrix[:, pitch] > 0 for matrix in llds])
+    return np.concatenate([matrix[:, pitch] > 0 for matrix in llds.arrays()])

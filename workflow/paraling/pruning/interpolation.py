@@ -23,10 +23,15 @@ class InterpolateCuts(Stateless):
         keep = Frames.of(masks)
         kept = kept_frames(X, keep)
         pitch, voiced_only = pitch_column(kept.names), voiced_only_columns(kept.names)
-        return replace(kept, read=lambda clip: _bridge(kept[clip], keep[clip], pitch, voiced_only))
+        return replace(
+            kept,
+            read=lambda clip: _smoothed_at_cuts(
+                kept.read(clip), keep.read(clip), pitch, voiced_only
+            ),
+        )
 
 
-def _bridge(
+def _smoothed_at_cuts(
     kept: np.ndarray, mask: np.ndarray, pitch: int | None, voiced_only: np.ndarray
 ) -> np.ndarray:
     after_cuts = np.flatnonzero(np.diff(np.flatnonzero(mask)) > 1) + 1

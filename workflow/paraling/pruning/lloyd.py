@@ -72,7 +72,7 @@ def _assign(
     for node in range(len(tree.span)):
         depth = tree.depth[node]
         inherited, left = candidates[depth, : counts[depth]], candidates[depth + 1]
-        counts[depth + 1] = _filter(tree.low, tree.high, node, centres, inherited, left)
+        counts[depth + 1] = _shortlist_centres(tree.low, tree.high, node, centres, inherited, left)
         if tree.span[node] == 1:
             shortlist = left[: counts[depth + 1]]
             _assign_leaf(tree.leaves, tree.first[node], centres, shortlist, nearest, squared, least)
@@ -119,7 +119,7 @@ def _assign_leaf(
 
 
 @kernel()
-def _filter(
+def _shortlist_centres(
     low: np.ndarray,
     high: np.ndarray,
     node: int,

@@ -92,7 +92,7 @@ def _split_nodes(
 
 @kernel()
 def _widest_axis(points: np.ndarray, order: np.ndarray, start: int, stop: int) -> int:
-    """Judged on a sample, since a poor choice costs only speed."""
+    """The axis along which a sample of the points spreads most. A poor choice costs only speed."""
     widest, widest_extent = 0, 0.0
     for axis in range(points.shape[1]):
         low = high = points[order[start], axis]

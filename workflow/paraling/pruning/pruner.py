@@ -17,14 +17,41 @@ from paraling.pruning.kmeans import FrameClusters
 class FramePruner(TransformerMixin, BaseEstimator):
     """Learn which frames tell the classes apart, and drop the others.
 
-    X is one (frames, features) matrix per clip, 10 ms apart unless wrapped by `Frames.of` with
-    another hop. y is one label per clip.
+    X has one (frames, columns) matrix for each clip, 10 ms apart unless `Frames` says otherwise.
+    The frames are projected onto the axes that best separate the classes, and clustered. A cluster
+    is homogeneous if one class leads in it clearly enough. Long runs of frames in other clusters
+    are dropped. A clip that would keep fewer than 10 frames stays whole.
 
-    A `threshold` takes the place of `drop_rate`. Unless `balanced` says otherwise, a threshold
-    counts raw frames, as in the paper, and a drop rate counts class-balanced ones. `interpolate`
-    smooths the cuts. `FrameClusters` and `HomogeneityMask` explain the other parameters.
+    Parameters
+    ----------
+    clusters : int
+        The number of k-means clusters.
+    threshold : float from 0 to 1, or None
+        The share of a cluster's frames that its leading class must have. It overrides `drop_rate`.
+    drop_rate : float from 0 to 1, or None
+        The share of the training frames to drop. The threshold is chosen to come closest to it.
+    balanced : bool or None
+        Whether each class's frame counts are divided by its total. None means no for a `threshold`,
+        as in the paper, and yes for a `drop_rate`.
+    min_gap : float
+        The seconds that a run of frames must last to be dropped.
+    smooth : bool or float
+        The seconds over which a majority vote first smooths the frames' verdicts. True takes
+        `min_gap`, and False holds no vote.
+    unit : {"frame", "chunk"}
+        "chunk" keeps or drops whole voiced and unvoiced stretches. It needs openSMILE's F0 column.
+    rest_class : str or None
+        A class, such as "neutral", whose homogeneous clusters are dropped too.
+    interpolate : bool
+        Whether to smooth the step that each cut leaves in the kept frames.
+    seed : int
+        Seeds the clustering.
 
-    Fitted: the three stages, `projection_`, `clusters_` and `mask_`.
+    Attributes
+    ----------
+    projection_, clusters_, mask_
+        The three fitted stages. `mask_.threshold_` is the threshold in use, and `mask_.dropped_`
+        the share of the training frames that it drops.
     """
 
     def __init__(
@@ -53,6 +80,7 @@ class FramePruner(TransformerMixin, BaseEstimator):
         self.seed = seed
 
     def fit(self, X: FramesLike, y: Labels) -> Self:
+        """Learn from one label for each clip."""
         frames = as_frames(X)
         projection = FisherProjection().fit(frames, y)
         clusters = FrameClusters(clusters=self.clusters, seed=self.seed)
@@ -70,14 +98,14 @@ class FramePruner(TransformerMixin, BaseEstimator):
         return self
 
     def masks(self, X: FramesLike) -> Frames:
-        """A boolean per frame, true where it is kept."""
+        """For each clip, a bool array of shape (frames,) that is true where a frame is kept."""
         check_is_fitted(self)
         frames = as_frames(X)
         ids = self.clusters_.transform(self.projection_.transform(frames))
         return self.mask_.transform(ids, llds=frames)
 
     def transform(self, X: FramesLike) -> Frames:
-        """Each clip's kept frames, with all their features."""
+        """For each clip, its (kept frames, columns) matrix."""
         frames = as_frames(X)
         cut = InterpolateCuts().transform if self.interpolate else kept_frames
         return cut(frames, self.masks(frames))

@@ -45,7 +45,7 @@ def _seed(
     squared: np.ndarray,
     gains: np.ndarray,
 ) -> int:
-    """Start from the point `chosen`, then take the best of each row of draws. Returns the count."""
+    """Start at the point `chosen`, add the best of each row of draws, and count the centres."""
     for centre in range(len(centres)):
         if centre > 0:
             best_gain = -1.0
@@ -64,7 +64,7 @@ def _seed(
 
 @kernel()
 def _draw(tree: PointTree, costs: _Costs, uniform: float) -> int:
-    """A point with probability proportional to its cost; despite rounding, never a free one."""
+    """Draw a point with probability proportional to its cost, and never one of cost 0."""
     node, remaining = 0, uniform * costs.total[0]
     while tree.span[node] > 1:
         left, right = node + 1, right_child(tree.span, node)

@@ -31,14 +31,14 @@ def order_statistics(ascending: np.ndarray, lengths: np.ndarray, records: np.nda
         out["percentile1.0"] = _percentile(x, 0.01)
         out["percentile99.0"] = _percentile(x, 0.99)
         out["pctlrange0-1"] = abs(out["percentile99.0"] - out["percentile1.0"])
-        out["upleveltime25"], out["downleveltime25"] = _sides(x, 0.25)
-        out["upleveltime50"], out["downleveltime50"] = _sides(x, 0.5)
-        out["upleveltime75"], out["downleveltime75"] = _sides(x, 0.75)
-        out["upleveltime90"], out["downleveltime90"] = _sides(x, 0.9)
+        out["upleveltime25"], out["downleveltime25"] = _shares_around_level(x, 0.25)
+        out["upleveltime50"], out["downleveltime50"] = _shares_around_level(x, 0.5)
+        out["upleveltime75"], out["downleveltime75"] = _shares_around_level(x, 0.75)
+        out["upleveltime90"], out["downleveltime90"] = _shares_around_level(x, 0.9)
 
 
 @kernel()
-def _sides(ascending: np.ndarray, share_of_range: float) -> tuple[float, float]:
+def _shares_around_level(ascending: np.ndarray, share_of_range: float) -> tuple[float, float]:
     level = ascending[0] + np.float32(share_of_range) * (ascending[-1] - ascending[0])
     n, below = len(ascending), np.searchsorted(ascending, level, side="right")
     return (n - below) / n, below / n

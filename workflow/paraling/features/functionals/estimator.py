@@ -23,10 +23,17 @@ _VALUES_AT_ONCE, _COLUMN_STEP = 1 << 20, 16
 
 
 class Functionals(Stateless):
-    """openSMILE's functionals of LLD matrices, with its values and in its order.
+    """Turn each clip's frames into one vector of statistics over time, as openSMILE does.
 
-    With `feature_set=None`, one general group of 40 is taken of every column of any matrix.
-    Kept frames are simply joined. A clip whose mask keeps nothing is taken whole.
+    X has one (frames, columns) matrix for each clip. Slopes and durations are in seconds, by the
+    frames' hop. The frames that a mask keeps are joined end to end, and a clip whose mask keeps
+    nothing is taken whole. Nothing is learnt, so `fit` is optional.
+
+    Parameters
+    ----------
+    feature_set : {"IS12", "IS13", "ComParE_2016"} or None
+        The openSMILE set whose functionals are computed, with its values and in its order, from
+        that set's LLDs. None takes the same 40 functionals of every column of any matrix.
     """
 
     def __init__(self, *, feature_set: str | None = "IS12") -> None:
@@ -37,7 +44,7 @@ class Functionals(Stateless):
         frames = non_empty_clips(X)
         layout = self._layout(len(frames.names or ()))
         vectors = np.empty((len(frames), len(layout.order)), np.float32)
-        for clip, matrix in enumerate(frames):
+        for clip, matrix in enumerate(frames.arrays()):
             sets_width = clip == 0 and self.feature_set is None
             check_shape(matrix, clip, None if sets_width else layout.width)
             if sets_width:
@@ -91,7 +98,7 @@ def _functionals(matrix: np.ndarray, kept: np.ndarray, layout: Layout, hop: floa
 def _fill_common(
     contours: Contours, needs: np.ndarray, limited: bool, time_step: float, records: np.ndarray
 ) -> None:
-    """The first two kernels also give the extremes and the mean, which later ones read."""
+    """Compute the functionals that all contours get. Later kernels read the extremes and mean."""
     values, lengths = contours.by_contour, contours.lengths
     order_statistics(contours.ascending, lengths, records)
     moments(values, lengths, records)

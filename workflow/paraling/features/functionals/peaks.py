@@ -132,7 +132,7 @@ def _heights(
 
 @kernel()
 def _mean_and_range(x: np.ndarray, at: np.ndarray, first: int) -> tuple[np.float32, np.float32]:
-    """Of every second extremum, from the first given."""
+    """The mean and range of every second extremum, starting with number `first`."""
     if first >= len(at):
         return np.float32(0), np.float32(0)
     total, low, high = np.float32(0), x[at[first]], x[at[first]]
@@ -165,16 +165,16 @@ def _slopes(
         overall = (x[-1] - x[0]) / len(x)  # per frame, and signed, as in openSMILE
         out["meanRisingSlope"], out["meanFallingSlope"] = max(overall, 0.0), min(overall, 0.0)
         return
-    out["meanRisingSlope"], out["stddevRisingSlope"] = _legs(
+    out["meanRisingSlope"], out["stddevRisingSlope"] = _slope_statistics(
         x, at, int(not starts_with_peak), np.float32(1), hop
     )
-    out["meanFallingSlope"], out["stddevFallingSlope"] = _legs(
+    out["meanFallingSlope"], out["stddevFallingSlope"] = _slope_statistics(
         x, at, int(starts_with_peak), np.float32(-1), hop
     )
 
 
 @kernel()
-def _legs(
+def _slope_statistics(
     x: np.ndarray, at: np.ndarray, first: int, sign: np.float32, hop: np.float32
 ) -> tuple[np.float32, float]:
     """Mean and deviation of the slopes that end at every second extremum.

@@ -80,12 +80,12 @@ def level_segments(by_time: np.ndarray, needs: np.ndarray, hop: float, records: 
                 long_enough = t - boundary > shortest
                 found += long_enough
                 boundary = t if long_enough else boundary
-        _summarise(lengths[:found], hop, records[contour])
+        _store_segment_lengths(lengths[:found], hop, records[contour])
 
 
 @kernel()
 def _crossings(by_time: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
-    """One bit for each frame and contour, packed along time, so that quiet spans cost nothing."""
+    """Where each contour crosses a level, as bits packed along time to skip quiet spans fast."""
     frames, count = by_time.shape
     crossed = np.zeros((frames // _WORD + 1, count), np.uint64)
     total, previous = np.zeros(count, np.float32), np.zeros(count, np.float32)
@@ -97,14 +97,14 @@ def _crossings(by_time: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.
         for contour in range(count):
             total[contour] = total[contour] + by_time[t, contour] - leaving[contour]
             before, now = previous[contour], total[contour] / averaged
-            passes = _passes(before, now, lower[contour]) | _passes(before, now, upper[contour])
+            passes = _crosses(before, now, lower[contour]) | _crosses(before, now, upper[contour])
             word[contour] |= bit if passes else np.uint64(0)
             previous[contour] = now
     return crossed
 
 
 @kernel()
-def _passes(before: np.float32, now: np.float32, level: np.float32) -> np.bool_:
+def _crosses(before: np.float32, now: np.float32, level: np.float32) -> np.bool_:
     return ((now > level) & (before <= level)) | ((now < level) & (before >= level))
 
 
@@ -130,11 +130,11 @@ def voiced_segments(
                     found += 1
                 in_run = 0
         records[contour]["nnz"] = in_all / len(x)
-        _summarise(lengths[:found], hop, records[contour])
+        _store_segment_lengths(lengths[:found], hop, records[contour])
 
 
 @kernel()
-def _summarise(lengths: np.ndarray, hop: float, out: Any) -> None:
+def _store_segment_lengths(lengths: np.ndarray, hop: float, out: Any) -> None:
     total = squares = longest = 0
     shortest = lengths[0] if len(lengths) else 0
     for segment in range(len(lengths)):
