@@ -55,7 +55,7 @@ def test_importing_the_package_and_the_command_loads_no_library():
 
 def test_each_public_name_loads_and_is_typed():
     stub = ast.parse(Path(paraling.__file__).with_suffix(".pyi").read_text())
-    typed = {line.names[0].name: line.module for line in stub.body}
+    typed = {line.names[0].name: f"paraling.{line.module}" for line in stub.body}
     assert {name: getattr(paraling, name).__module__ for name in paraling.__all__} == typed
     assert set(typed) <= set(dir(paraling))
     assert not hasattr(paraling, "absent")
@@ -146,3 +146,14 @@ def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["probabilities"].shape == (2, 2)
     assert len(names["recalls"]) == 4
+
+
+@pytest.mark.slow
+def test_the_examples_on_the_api_page(tmp_path, monkeypatch):
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    write_demo(Path("corpus"), speakers=4, clips_per_speaker=4, seconds=0.6)
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]), names)
+    assert np.isfinite(names["areas"]).sum() == 4
+    assert names["scores"].shape == (4, 2)

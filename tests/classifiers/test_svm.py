@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.linear_model import Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
@@ -60,6 +62,40 @@ def test_the_squared_loss_survives_repeated_clips_and_a_large_complexity():
     X, y = blobs(2, clips=30, width=3000)
     svm = Svm(complexity=1e4, degree=3, loss="squared").fit(np.tile(X, (9, 1)), np.tile(y, 9))
     assert svm.score(X, y) == 1
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+@pytest.mark.parametrize("gram_clips", [10, 1000])
+def test_a_weight_counts_as_repeats_of_its_clip(loss, gram_clips, monkeypatch):
+    monkeypatch.setattr(kernel_machine, "GRAM_CLIPS", gram_clips)
+    X, y = blobs(3, clips=90)
+    weights = np.random.default_rng(0).integers(4, size=len(y))
+    svm = Svm(complexity=0.5, loss=loss)
+    repeated = svm.fit(X.repeat(weights, axis=0), y.repeat(weights))._margins(X)
+    np.testing.assert_allclose(svm.fit(X, y, weights)._margins(X), repeated, atol=0.03)
+    assert np.abs(svm.fit(X, y)._margins(X) - repeated).max() > 5 * 0.03
+
+
+def test_class_weights_may_be_none_or_given_by_class():
+    X, y = blobs(2)
+    none, text = (Svm(class_weight=given).fit(X, y).class_scores(X) for given in (None, "none"))
+    np.testing.assert_array_equal(none, text)
+    by_class = Svm(class_weight={"a": 3}).fit(X, y).class_scores(X)
+    by_clip = Svm(class_weight=None).fit(X, y, np.where(y == "a", 3, 1)).class_scores(X)
+    np.testing.assert_allclose(by_class, by_clip, atol=1e-6)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+@pytest.mark.parametrize(("classes", "scoring"), [(2, "roc_auc"), (4, "roc_auc_ovr")])
+def test_probabilities_and_margins_agree_with_the_prediction(classes, scoring, loss):
+    X, y = blobs(classes)
+    svm = Svm(complexity=0.3, loss=loss).fit(X, y)
+    shares, margins = svm.predict_proba(X), svm.decision_function(X)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    best = (margins > 0).astype(int) if classes == 2 else margins.argmax(axis=1)
+    assert [*svm.classes_[best]] == [*svm.classes_[shares.argmax(axis=1)]] == [*svm.predict(X)]
+    assert roc_auc_score(y == "b", shares[:, 1]) > 0.8
+    assert cross_val_score(svm, X, y, scoring=scoring, cv=2, error_score="raise").min() > 0.75
 
 
 def test_a_circular_vote_goes_to_the_first_class():
@@ -156,7 +192,7 @@ def test_a_constant_target_is_predicted():
         ({}, [[0], [1]], "abb", "2 clips but 3 labels"),
         ({}, [0, 1], "ab", "one row per clip"),
         ({"scaling": "robust"}, [[0], [1]], "ab", "Allowed: minmax"),
-        ({"class_weight": None}, [[0], [1]], "ab", "Allowed: balanced"),
+        ({"class_weight": "equal"}, [[0], [1]], "ab", "Allowed: balanced"),
         ({"degree": 1.5}, [[0], [1]], "ab", "whole number"),
     ],
 )

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
-from paraling.classifiers.scaling import Blocks, Scaling
+from paraling.classifiers.inputs import Blocks, check_width, feature_blocks
+from paraling.classifiers.scaling import Scaling
 from paraling.errors import ParalingError
 from paraling.threads import one_blas_thread
 
@@ -27,7 +29,13 @@ class KernelMachine(BaseEstimator):
     scaling: str | Sequence[str]
     normalise: bool
 
-    def _fit_rows(self, X: Blocks, labels: int) -> np.ndarray:
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features in all blocks of the training clips."""
+        return sum(self.scaling_.widths_)
+
+    def _fit_rows(self, X: Blocks) -> np.ndarray:
+        """Fit the scaling, and return the scaled training clips."""
         if not (self.complexity > 0 and self.degree >= 1 and self.degree == int(self.degree)):
             raise ParalingError(
                 "`complexity` must be above 0 and `degree` a whole number from 1; "
@@ -37,10 +45,7 @@ class KernelMachine(BaseEstimator):
         self.scaling_ = Scaling(
             method=self.scaling, normalise=self.normalise, centre=self.degree == 1
         )
-        rows = self.scaling_.fit_transform(X)
-        if len(rows) != labels:
-            raise ParalingError(f"Got {len(rows)} clips but {labels} labels.")
-        return rows
+        return self.scaling_.fit_transform(X)
 
     def _may_hold_gram(self, rows: np.ndarray) -> bool:
         return len(rows) <= GRAM_CLIPS
@@ -57,17 +62,19 @@ class KernelMachine(BaseEstimator):
             "random_state": 0,
         }
 
-    def _run_libsvm(self, machine: Any, rows: np.ndarray, y: np.ndarray) -> Any:
+    def _run_libsvm(
+        self, machine: Any, rows: np.ndarray, y: np.ndarray, weights: np.ndarray | None = None
+    ) -> Any:
         """Fit an SVC or SVR: on the Gram matrix if it may be held, else on cached kernel rows."""
         machine.set_params(C=self.complexity, cache_size=_CACHE_MB)
         with one_blas_thread():
             if self._may_hold_gram(rows):
-                return machine.set_params(kernel="precomputed").fit(self._gram(rows), y)
-            kernel = {"degree": int(self.degree), "gamma": 1.0, "coef0": self._constant()}
-            return machine.set_params(kernel="poly", **kernel).fit(rows, y)
+                return machine.set_params(kernel="precomputed").fit(self._gram(rows), y, weights)
+            kernel = {"degree": int(self.degree), "gamma": 1.0, "coef0": self._kernel_offset()}
+            return machine.set_params(kernel="poly", **kernel).fit(rows, y, weights)
 
     def _gram(self, rows: np.ndarray) -> np.ndarray:
-        """In bands, so that no second matrix of this size is needed, and only half is computed."""
+        """The kernel of all pairs of rows, computed in bands to halve the work and the memory."""
         gram = np.empty((len(rows), len(rows)))
         for start in range(0, len(rows), _BAND):
             band = slice(start, start + _BAND)
@@ -76,16 +83,16 @@ class KernelMachine(BaseEstimator):
             gram[:start, band] = gram[band, :start].T
         return gram
 
-    def _constant(self) -> float:
+    def _kernel_offset(self) -> float:
         return float(self.scaling_.normalised_)
 
     def _kernel(self, products: np.ndarray) -> np.ndarray:
         if self.degree == 1:
             return products
-        return (products.astype(np.float64) + self._constant()) ** self.degree
+        return (products.astype(np.float64) + self._kernel_offset()) ** self.degree
 
     def _keep_support(self, support: np.ndarray, duals: np.ndarray, intercepts: np.ndarray) -> None:
-        """`duals` is (margins, support vectors). A linear machine folds them into weights."""
+        """Store support vectors and their (margins, vectors) duals, as weights if linear."""
         if self.degree == 1:
             with one_blas_thread():
                 self._keep_weights(duals.astype(np.float32) @ support, intercepts)
@@ -100,8 +107,12 @@ class KernelMachine(BaseEstimator):
         self.feature_weights_ = np.square(self.vectors_).sum(axis=0)
 
     def _margins(self, X: Blocks) -> np.ndarray:
-        """(clips, margins). Clip by clip, since a matrix product rounds by the batch's shape."""
-        rows = self.scaling_.transform(X)
+        """The (clips, margins) values, computed clip by clip so that no batch changes a bit."""
+        if not hasattr(self, "intercepts_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
+        blocks = tuple(feature_blocks(X))
+        check_width(self, sum(block.shape[1] for block in blocks))
+        rows = self.scaling_.transform(blocks)
         margins = np.empty((len(rows), len(self.intercepts_)))
         with one_blas_thread():
             for clip, row in enumerate(rows):

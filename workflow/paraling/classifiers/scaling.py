@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from paraling.classifiers.inputs import Blocks, feature_blocks
 from paraling.errors import ParalingError
-
-Blocks = np.ndarray | tuple[np.ndarray, ...]
 
 METHODS = ("minmax", "standard", "none")
 _SMALLEST_RANGE = 1e-30  # the inverse of a smaller one comes close to overflowing float32
@@ -86,18 +85,3 @@ class Scaling(BaseEstimator):
         if self.centre or self.normalised_ or method == "standard":
             return mean, factor
         return (lowest if method == "minmax" else np.zeros_like(lowest)), factor
-
-
-def feature_blocks(X: Blocks) -> list[np.ndarray]:
-    """The blocks of X as finite float32 matrices, each with a row for every clip."""
-    blocks = [np.asarray(block, np.float32) for block in (X if isinstance(X, tuple) else (X,))]
-    if any(block.ndim != 2 or len(block) != len(blocks[0]) for block in blocks):
-        shapes = ", ".join(str(block.shape) for block in blocks)
-        raise ParalingError(f"Features must have one row per clip; got the shape {shapes}.")
-    for block in blocks:
-        if not np.isfinite(block).all():
-            clip, feature = np.argwhere(~np.isfinite(block))[0]
-            raise ParalingError(
-                f"Feature {feature} of row {clip} is {block[clip, feature]}; it must be finite."
-            )
-    return blocks

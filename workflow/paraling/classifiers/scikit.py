@@ -7,18 +7,26 @@ from typing import Any, Self
 
 import numpy as np
 import sklearn
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.exceptions import InconsistentVersionWarning, NotFittedError
-from sklearn.utils import get_tags
+from sklearn.utils import ClassifierTags, RegressorTags, Tags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
-from paraling.classifiers.scaling import METHODS, Blocks, Scaling, feature_blocks
+from paraling.classifiers.inputs import (
+    Blocks,
+    check_width,
+    class_labels,
+    feature_blocks,
+    finite_targets,
+    one_per_clip,
+)
+from paraling.classifiers.scaling import METHODS, Scaling
 from paraling.classifiers.scikit_bytes import UntrustedTypes, from_bytes, to_bytes
-from paraling.classifiers.scikit_options import new_estimator, typed_options
+from paraling.classifiers.scikit_options import known_estimators, new_estimator, typed_options
 from paraling.classifiers.svm import with_winners
 from paraling.errors import ParalingError
-from paraling.features.inputs import Labels, encoded_labels, finite_targets
+from paraling.features.inputs import Labels
 from paraling.parameters import check_choice
 
 # Trees compare a feature only with itself, so its scale does not matter.
@@ -78,11 +86,12 @@ class ScikitEstimator(BaseEstimator):
         model = new_estimator(self.classifier, self.options)
         self._seed_and_confine(model)
         features = np.concatenate(feature_blocks(X), axis=1)
+        given, self.n_features_in_ = one_per_clip(y, len(features)), features.shape[1]
         if is_classifier(model):
-            self.classes_, targets = encoded_labels(y, len(features))
+            self.classes_, targets = class_labels(given)
             weights = self._weight_classes(model, targets)
         else:
-            targets, weights = self._scale_targets(model, finite_targets(y, len(features))), {}
+            targets, weights = self._scale_targets(model, finite_targets(given)), {}
         self.non_negative_ = get_tags(model).input_tags.positive_only
         self.scaling_ = Scaling(method=self._scaling_method(model)).fit(features)
         rows = self._rows(features)
@@ -109,6 +118,22 @@ class ScikitEstimator(BaseEstimator):
         scores = self.class_scores(X)
         return self.classes_[scores.argmax(axis=1)] if hasattr(self, "classes_") else scores[:, 0]
 
+    def score(self, X: Blocks, y: Labels) -> float:
+        """The accuracy of a classifier, or the R squared of a regressor."""
+        mixin = ClassifierMixin if hasattr(self, "classes_") else RegressorMixin
+        return float(mixin.score(self, X, y))
+
+    def __sklearn_tags__(self) -> Tags:
+        """The kind is looked up by name, since a path from a file must never be imported."""
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        known = known_estimators().get(self.classifier.rpartition(".")[2], object)
+        if hasattr(self, "classes_") or issubclass(known, ClassifierMixin):
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif hasattr(self, "target_range_") or issubclass(known, RegressorMixin):
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags
+
     def pack(self) -> Self:
         """Put the fitted model into `model_`, so that the attributes ending in `_` hold all of it.
 
@@ -119,7 +144,7 @@ class ScikitEstimator(BaseEstimator):
         model = self.fitted_model()
         try:
             packed = to_bytes(model)
-            restored = from_bytes(packed, self.probe_rows_.shape[1])
+            restored = from_bytes(packed, self.n_features_in_)
         except Exception as error:  # skops has no one error for what it cannot write
             reason = f"it holds {error}" if isinstance(error, UntrustedTypes) else error
             raise ParalingError(
@@ -145,7 +170,7 @@ class ScikitEstimator(BaseEstimator):
     def _unpacked(self) -> Any:
         try:
             with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
-                model = from_bytes(self.model_, self.probe_rows_.shape[1])
+                model = from_bytes(self.model_, self.n_features_in_)
             scores = self._scores(model, self.probe_rows_)
             np.testing.assert_allclose(scores, self.probe_scores_, rtol=1e-5, atol=1e-6)
         except Exception as error:  # damage can surface as any error of zipfile, skops or sklearn
@@ -225,6 +250,7 @@ class ScikitEstimator(BaseEstimator):
         return "minmax" if self.non_negative_ else "standard"
 
     def _rows(self, features: np.ndarray) -> np.ndarray:
+        check_width(self, features.shape[1])
         rows = self.scaling_.transform(features).astype(np.float64)
         return np.maximum(rows, 0) if self.non_negative_ else rows
 

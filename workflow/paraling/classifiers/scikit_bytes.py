@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from paraling.classifiers.scikit_options import known_estimators
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 
@@ -107,13 +108,11 @@ def _trusted_names(schema: dict[str, Any]) -> list[str]:
 @cache
 def _trusted() -> dict[str, set[str]]:
     """The types that each of skops's loaders may build. No loader of functions is among them."""
-    from sklearn.utils import all_estimators
 
     def paths(modules: dict[str, str]) -> set[str]:
         return {f"sklearn.{m}.{name}" for m, names in modules.items() for name in names.split()}
 
-    models = [kind for _, kind in all_estimators(["classifier", "regressor"])]
-    own = {f"{m.__module__}.{m.__name__}" for m in models if m.__module__.startswith("sklearn.")}
+    own = {f"{kind.__module__}.{name}" for name, kind in known_estimators().items()}
     scalars = {f"numpy.{name}" for name in _NUMPY_SCALARS.split()}
     return {
         "DictNode": {"builtins.dict", "sklearn.utils._bunch.Bunch"},

@@ -7,9 +7,11 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, Literal
 
 from sklearn.base import is_classifier, is_regressor
+from sklearn.utils import all_estimators
 
 from paraling.errors import ParalingError
 from paraling.sections import nearest
@@ -58,6 +60,13 @@ def new_estimator(path: str, options: Mapping[str, Any] | None) -> Any:
     return estimator
 
 
+@cache
+def known_estimators() -> dict[str, type]:
+    """scikit-learn's own classifiers and regressors, by class name."""
+    found = all_estimators(["classifier", "regressor"])
+    return {name: kind for name, kind in found if kind.__module__.startswith("sklearn.")}
+
+
 def typed_options(options: Mapping[str, Any] | None) -> dict[str, Any]:
     """The options with their text read as numbers, truth values, None or tuples where it is one."""
     return {name: _typed(value) for name, value in (options or {}).items()}
@@ -100,11 +109,9 @@ def _imported_class(path: str) -> type:
 
 def _suggestion(name: str) -> str:
     """A sentence with the path of the scikit-learn estimator whose name is closest."""
-    from sklearn.utils import all_estimators
-
     paths = {
         key.lower(): f"sklearn.{kind.__module__.split('.')[1]}.{key}"
-        for key, kind in all_estimators(["classifier", "regressor"])
+        for key, kind in known_estimators().items()
     }
     close = get_close_matches(name.lower(), paths, n=1)
     return f"Did you mean `{paths[close[0]]}`?" if close else f"Write one such as {_EXAMPLE}."

@@ -1,29 +1,53 @@
 """A support vector classifier. The defaults are WEKA's SMO, with weighted classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
 
+from paraling.classifiers.inputs import Blocks, class_labels, feature_blocks, one_per_clip
 from paraling.classifiers.kernel_machine import GRAM_CLIPS, KernelMachine
-from paraling.classifiers.scaling import Blocks
 from paraling.errors import ParalingError
-from paraling.features.inputs import Labels, encoded_labels
-from paraling.parameters import check_choice
+from paraling.features.inputs import Labels
+from paraling.parameters import check_choice, check_positive
 from paraling.threads import one_blas_thread
 
 _LEAD = 1e-3  # how far a vote's winner is lifted above a class with a better margin
 
 
 class Svm(ClassifierMixin, KernelMachine):
-    """Classifies (clips, features), or a tuple of such blocks, whose kernels are averaged.
+    """A support vector classifier that scales its features and weights its classes equally.
 
-    The `hinge` loss sets each class against each other. The `squared` loss is the least-squares
-    SVM (Suykens and Vandewalle 1999), and sets each class against the rest.
-    `scaling` and `normalise` are explained at `Scaling`. After a fit with `degree` 1,
-    `feature_weights_` is each scaled feature's squared weight, summed over the margins.
+    X is (clips, features), or a tuple of such blocks, whose kernels are normalised and averaged.
+
+    Parameters
+    ----------
+    complexity : float
+        The cost C of a training error. Larger values fit the training clips more closely.
+    degree : int
+        The degree of the polynomial kernel; 1 is linear.
+    class_weight : "balanced", None, "none" or dict
+        "balanced" gives each class the same total weight, and None or "none" each clip. A dict
+        gives the factor on each class's cost, which is 1 for a class that it leaves out.
+    scaling : {"minmax", "standard", "none"}, or a list with one for each block
+        Put each feature between 0 and 1, or give it mean 0 and deviation 1, on the training clips.
+    normalise : bool
+        Centre the kernel and give it a mean diagonal of 1, so that `complexity` means the same
+        for any number of features.
+    loss : {"hinge", "squared"}
+        "hinge" sets each class against each other one. "squared" is the least-squares SVM
+        (Suykens and Vandewalle 1999), and sets each class against the rest.
+
+    Attributes
+    ----------
+    classes_ : array of shape (classes,)
+        The sorted labels, which is the order of all scores' columns.
+    feature_weights_ : array of shape (features,), or None above degree 1
+        Each scaled feature's squared weight, summed over the margins.
     """
 
     def __init__(
@@ -31,7 +55,7 @@ class Svm(ClassifierMixin, KernelMachine):
         *,
         complexity: float = 0.01,
         degree: int = 1,
-        class_weight: str = "balanced",
+        class_weight: str | Mapping[Any, float] | None = "balanced",
         scaling: str | Sequence[str] = "minmax",
         normalise: bool = False,
         loss: str = "hinge",
@@ -43,30 +67,59 @@ class Svm(ClassifierMixin, KernelMachine):
         self.normalise = normalise
         self.loss = loss
 
-    def fit(self, X: Blocks, y: Labels) -> Self:
+    def fit(self, X: Blocks, y: Labels, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from a label for each clip.
+
+        `sample_weight` multiplies each clip's cost, and "balanced" then evens out the classes'
+        total weights. A clip of weight 0 is left out, also from the scaling.
+        """
         from sklearn.svm import SVC
 
         check_choice("loss", self.loss, ("hinge", "squared"))
-        check_choice("class_weight", self.class_weight, ("balanced", "none"))
-        self.classes_, labels = encoded_labels(y, len(y))
-        weights = self._class_weights(labels)
-        rows = self._fit_rows(X, len(labels))
+        blocks = tuple(feature_blocks(X))
+        y = one_per_clip(y, len(blocks[0]))
+        clip_weights = _checked_weights(sample_weight, len(y))
+        if not (used := clip_weights > 0).all():
+            blocks, y, clip_weights = tuple(b[used] for b in blocks), y[used], clip_weights[used]
+        self.classes_, labels = class_labels(y)
+        weights = self._class_weights(labels, clip_weights)
+        rows = self._fit_rows(blocks)
         if self.loss == "squared":
-            self._fit_least_squares(rows, labels, weights)
+            self._fit_least_squares(rows, labels, weights[labels] * clip_weights)
         elif self.degree == 1 and not self._may_hold_gram(rows):
-            self._fit_pairs_with_liblinear(rows, labels, weights)
+            self._fit_pairs_with_liblinear(rows, labels, weights, clip_weights)
         else:
-            machine = self._run_libsvm(SVC(class_weight=weights), rows, labels)
+            machine = SVC(class_weight=dict(enumerate(weights)))
+            self._run_libsvm(machine, rows, labels, clip_weights)
             self._keep_support(rows[machine.support_], *_pairwise_duals(machine, labels))
         return self
 
     def class_scores(self, X: Blocks) -> np.ndarray:
-        """(clips, classes). The highest score is the prediction."""
+        """A margin for each class, as (clips, classes). The highest is the prediction."""
         margins = self._margins(X)
         return margins if self.loss == "squared" else self._smallest_margins(margins)
 
+    def decision_function(self, X: Blocks) -> np.ndarray:
+        """`class_scores`; but for two classes (clips,), above 0 where the second is predicted."""
+        scores = self.class_scores(X)
+        return (scores[:, 1] - scores[:, 0]) / 2 if len(self.classes_) == 2 else scores
+
+    def predict_proba(self, X: Blocks) -> np.ndarray:
+        """A softmax of `class_scores`, as (clips, classes), whose highest is the prediction.
+
+        It is not calibrated, which takes speakers that the SVM has not heard. For that, wrap it in
+        `CalibratedClassifierCV` with folds by speaker, or use a model from `paraling train`.
+        """
+        scores = self.class_scores(X)
+        # Least squares estimates probabilities, which this slope keeps to first order.
+        slope = len(self.classes_) if self.loss == "squared" else 1
+        shares = np.exp(slope * (scores - scores.max(axis=1, keepdims=True)))
+        return shares / shares.sum(axis=1, keepdims=True)
+
     def predict(self, X: Blocks) -> np.ndarray:
-        return self.classes_[self.class_scores(X).argmax(axis=1)]
+        """A label for each clip."""
+        best = self.class_scores(X).argmax(axis=1)
+        return self.classes_[best]
 
     def _smallest_margins(self, margins: np.ndarray) -> np.ndarray:
         """Each class's smallest margin against another.
@@ -83,19 +136,24 @@ class Svm(ClassifierMixin, KernelMachine):
             votes[:, second] += margin <= 0
         return with_winners(scores, votes.argmax(axis=1))
 
-    def _class_weights(self, labels: np.ndarray) -> dict[int, float]:
-        counts = np.bincount(labels)
-        balanced = self.class_weight == "balanced"
-        return dict(enumerate(counts.mean() / counts if balanced else np.ones(len(counts))))
+    def _class_weights(self, labels: np.ndarray, clip_weights: np.ndarray) -> np.ndarray:
+        if isinstance(self.class_weight, Mapping):
+            for label, weight in self.class_weight.items():
+                check_positive(f"class_weight[{label!r}]", weight)
+            return compute_class_weight(
+                dict(self.class_weight), classes=self.classes_, y=self.classes_
+            )
+        if self.class_weight is not None:
+            check_choice("class_weight", self.class_weight, ("balanced", "none"))
+        totals = np.bincount(labels, clip_weights)
+        return totals.mean() / totals if self.class_weight == "balanced" else np.ones(len(totals))
 
-    def _fit_least_squares(
-        self, rows: np.ndarray, labels: np.ndarray, weights: dict[int, float]
-    ) -> None:
+    def _fit_least_squares(self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> None:
         """Ridge regression onto one-hot targets, with an intercept that is not penalised."""
         from scipy.linalg import cho_factor, cho_solve
 
         targets = np.eye(len(self.classes_))[labels]
-        costs = self.complexity * np.array([*weights.values()])[labels]
+        costs = self.complexity * weights
         if not self._may_hold_gram(rows):
             return self._fit_ridge_iteratively(rows, targets, costs)
         with one_blas_thread():
@@ -125,7 +183,7 @@ class Svm(ClassifierMixin, KernelMachine):
         self._keep_weights(ridge.coef_, ridge.intercept_)
 
     def _fit_pairs_with_liblinear(
-        self, rows: np.ndarray, labels: np.ndarray, weights: dict[int, float]
+        self, rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, clip_weights: np.ndarray
     ) -> None:
         from sklearn.svm import LinearSVC
 
@@ -135,11 +193,23 @@ class Svm(ClassifierMixin, KernelMachine):
             clips = (labels == first) | (labels == second)
             costs = {1: weights[first], 0: weights[second]}
             machine = LinearSVC(loss="hinge", class_weight=costs, **options)
-            machines.append(machine.fit(rows[clips], (labels[clips] == first).astype(int)))
+            is_first = (labels[clips] == first).astype(int)
+            machines.append(machine.fit(rows[clips], is_first, clip_weights[clips]))
         self._keep_weights(
             np.concatenate([machine.coef_ for machine in machines]),
             np.concatenate([machine.intercept_ for machine in machines]),
         )
+
+
+def _checked_weights(sample_weight: ArrayLike | None, clips: int) -> np.ndarray:
+    if sample_weight is None:
+        return np.ones(clips)
+    weights = np.array(np.asarray(sample_weight), np.float64)
+    if weights.shape != (clips,) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ParalingError(f"`sample_weight` needs a number from 0 for each of the {clips} clips.")
+    if not weights.any():
+        raise ParalingError("Every `sample_weight` is zero; some clips must weigh more.")
+    return weights
 
 
 def with_winners(scores: np.ndarray, winners: np.ndarray) -> np.ndarray:

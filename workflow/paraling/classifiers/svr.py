@@ -5,14 +5,26 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import RegressorMixin
+from sklearn.utils import Tags
 
+from paraling.classifiers.inputs import Blocks, feature_blocks, finite_targets, one_per_clip
 from paraling.classifiers.kernel_machine import KernelMachine
-from paraling.classifiers.scaling import Blocks
-from paraling.errors import ParalingError
 
 
 class Svr(RegressorMixin, KernelMachine):
-    """The target is standardised inside, so `epsilon` is in its standard deviations."""
+    """Support vector regression that scales its features and standardises its target.
+
+    X is (clips, features), or a tuple of such blocks, whose kernels are normalised and averaged.
+
+    Parameters
+    ----------
+    complexity : float
+        The cost C of a training error. Larger values fit the training clips more closely.
+    epsilon : float
+        Errors up to this size cost nothing. It is in standard deviations of the target.
+    degree, scaling, normalise
+        The kernel and the scaling of features, as for `Svm`.
+    """
 
     def __init__(
         self,
@@ -30,12 +42,12 @@ class Svr(RegressorMixin, KernelMachine):
         self.normalise = normalise
 
     def fit(self, X: Blocks, y: np.ndarray | Sequence[float]) -> Self:
+        """Learn from a number for each clip."""
         from sklearn.svm import SVR, LinearSVR
 
-        target = np.asarray(y, np.float64)
-        if not (len(target) and np.isfinite(target).all()):
-            raise ParalingError("Regression needs training clips, each with a finite number.")
-        rows = self._fit_rows(X, len(target))
+        blocks = tuple(feature_blocks(X))
+        target = finite_targets(one_per_clip(y, len(blocks[0])))
+        rows = self._fit_rows(blocks)
         self.target_mean_, self.target_deviation_ = float(target.mean()), float(target.std()) or 1.0
         self.target_range_ = [float(target.min()), float(target.max())]
         target = (target - self.target_mean_) / self.target_deviation_
@@ -49,6 +61,15 @@ class Svr(RegressorMixin, KernelMachine):
         return self
 
     def predict(self, X: Blocks) -> np.ndarray:
-        """Within the training targets' range, since one wild feature could give any value."""
+        """A number for each clip, in the target's unit.
+
+        It is held within the training targets' range, since one wild feature could give any value.
+        """
         predicted = self._margins(X)[:, 0] * self.target_deviation_ + self.target_mean_
         return np.clip(predicted, self.target_range_[0], self.target_range_[1])
+
+    def __sklearn_tags__(self) -> Tags:
+        """The default `complexity` suits thousands of features, and underfits a handful."""
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags
