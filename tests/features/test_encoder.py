@@ -125,14 +125,24 @@ def test_bad_signals_are_refused(small, signal):
         Encoder(model=small, layers=[1]).transform([signal])
 
 
-def test_bad_parameters_and_missing_weights_are_refused(small, tmp_path):
+def test_bad_parameters_are_refused(small):
     with pytest.raises(ParalingError, match="Allowed: int8, float"):
         Encoder(model=small, layers=[1], precision="half").transform([])
     with pytest.raises(ParalingError, match="from 0 to 3"):
         Encoder(model=small, layers=[4]).transform([])
-    other = str(write_whisper(tmp_path / "other", prefix="backbone."))
-    with pytest.raises(ParalingError, match=r"lacks the weights conv1\.weight"):
-        Encoder(model=other, layers=[1]).transform([])
+
+
+def test_only_float_asks_for_a_gpu(small, monkeypatch):
+    frames_in_a_new_worker(small)
+    assert os.environ["ORT_DISABLE_TELEMETRY"] == "1"
+    runtime, asked = sys.modules["onnxruntime"], []
+    monkeypatch.setattr(runtime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(runtime, "preload_dlls", lambda: None)
+    monkeypatch.setattr(runtime, "InferenceSession", lambda *given: asked.append(given[2][0]))
+    for precision in "int8", "float":
+        Encoder(model=small, layers=[1], precision=precision).transform([])
+    encoder._network.cache_clear()
+    assert asked == ["CPUExecutionProvider", ("CUDAExecutionProvider", {"use_tf32": 0})]
 
 
 @pytest.mark.slow

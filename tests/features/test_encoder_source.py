@@ -204,6 +204,7 @@ def test_wrong_layers_are_refused(folder, layers):
         ("config.json", lambda old: b'{"model_type": "bert"}', "Allowed: whisper"),
         ("config.json", lambda old: b'{"model_type": "whisper"}', "`encoder_layers` must be"),
         ("config.json", lambda old: old[:9], "config.json is damaged"),
+        ("model.safetensors", lambda old: old.replace(b"fc2", b"fc3"), "lacks the weights model"),
         ("model.safetensors", lambda old: old[:-1], "it ends early"),
         ("model.safetensors", lambda old: old[:99], "model.safetensors is damaged"),
         ("model.safetensors", lambda old: b"version 1 oid sha256:", "Git LFS pointer"),

@@ -144,10 +144,6 @@ class _Builder:
         return self._weight(f"{name}.weight"), self._weight(f"{name}.bias")
 
     def _weight(self, name: str) -> np.ndarray:
-        if name not in self._tensors:
-            raise ParalingError(
-                f"The encoder {self._source.origin} lacks the weights {name}. Use a complete model."
-            )
         file, start, end, dtype, shape = self._tensors[name]
         if dtype not in _DTYPES:
             raise ParalingError(f"{file} holds {name} as {dtype}. Allowed: {', '.join(_DTYPES)}.")

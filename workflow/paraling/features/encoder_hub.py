@@ -132,7 +132,9 @@ class HubModel:
                         raise
             file.flush()
             os.fsync(file.fileno())
-            if not span.is_cached():
+            if span.is_cached():
+                partial.unlink()
+            else:
                 partial.replace(span.path)
 
     @contextmanager

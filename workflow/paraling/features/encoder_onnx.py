@@ -3,8 +3,9 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,6 +17,7 @@ from paraling.features.encoder_source import EncoderSource, encoder_cache
 
 _GRAPH, _WEIGHTS = "graph.onnx", "graph.weights"
 _GRAPH_CODE = ("encoder_onnx.py", "encoder_graph.py", "encoder_weights.py", "onnx_graph.py")
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 _PROBE_LENGTH = 64
 
 # It takes the path of a file for large constants, and returns the contents of an ONNX file.
@@ -53,11 +55,11 @@ def open_session(model: Path | bytes, *, gpu: bool = False) -> Any:
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.enable_mem_pattern = False  # it would keep a plan for every length of clip
     options.log_severity_level = 4  # errors are raised as well
-    providers: list[Any] = ["CPUExecutionProvider"]
-    if gpu and "CUDAExecutionProvider" in onnxruntime.get_available_providers():
+    if not gpu or _CUDA not in onnxruntime.get_available_providers():
+        return onnxruntime.InferenceSession(model, options, [_CPU])
+    with redirect_stdout(sys.stderr):  # with no GPU, it prints a notice and uses the CPU
         onnxruntime.preload_dlls()
-        providers.insert(0, ("CUDAExecutionProvider", {"use_tf32": 0}))
-    return onnxruntime.InferenceSession(model, options, providers)
+        return onnxruntime.InferenceSession(model, options, [(_CUDA, {"use_tf32": 0}), _CPU])
 
 
 @cache

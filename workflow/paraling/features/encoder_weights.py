@@ -18,9 +18,10 @@ PREPROCESSOR = "preprocessor_config.json"
 _WEIGHTS, _INDEX = "model.safetensors", "model.safetensors.index.json"
 _TABLE = "tensors.json"  # our copy of a hub model's headers
 _LONGEST_HEADER = 100_000_000  # the format's own limit
-# transformers' classes for Whisper put `model.encoder.` or `encoder.` before the names, or nothing.
-_WHISPER_ENCODER = re.compile(
-    r"(?:(?:model\.)?encoder\.)?((?:conv[12]|embed_positions|layers\.(\d+))\..+)"
+_WHISPER_PREFIXES = "model.encoder.", "encoder.", ""  # each class in transformers uses one of them
+_BLOCK_PARTS = (
+    *("self_attn_layer_norm", "self_attn.q_proj", "self_attn.v_proj", "self_attn.out_proj"),
+    *("final_layer_norm", "fc1", "fc2"),
 )
 
 
@@ -40,10 +41,10 @@ def whisper_tensors(origin: Path | HubModel, depth: int) -> dict[str, Tensor]:
     Their names are those within the encoder, such as `layers.0.fc1.weight`.
     """
     if isinstance(origin, Path):
-        return _whisper_part(_local_tensors(origin), depth)
+        return _whisper_part(_local_tensors(origin), depth, origin)
     with suppress(ParalingError):
         return whisper_tensors(origin.client_folder, depth)
-    needed = _whisper_part(_hub_tensors(origin), depth)
+    needed = _whisper_part(_hub_tensors(origin), depth, origin)
     spans, fetched = [], {}
     for names in _adjacent(needed):
         file, start, end = needed[names[0]].file, needed[names[0]].start, needed[names[-1]].end
@@ -85,7 +86,10 @@ def parsed_json(contents: bytes, place: object) -> dict[str, Any]:
 
 
 def damaged(place: object, reason: object) -> ParalingError:
-    return ParalingError(f"{place} is damaged ({reason}). Delete it, and download it again.")
+    return ParalingError(
+        f"{place} is damaged ({reason}). Replace it with a good copy, or delete it if it is in a "
+        "cache, so that it is fetched again."
+    )
 
 
 def _local_tensors(folder: Path) -> dict[str, Tensor]:
@@ -154,9 +158,20 @@ def _shards(index: bytes, place: object) -> list[str]:
     return sorted(set(files.values()))
 
 
-def _whisper_part(tensors: dict[str, Tensor], depth: int) -> dict[str, Tensor]:
-    matches = filter(None, map(_WHISPER_ENCODER.fullmatch, tensors))
-    return {match[1]: tensors[match[0]] for match in matches if int(match[2] or -1) < depth}
+def _whisper_part(tensors: dict[str, Tensor], depth: int, model: object) -> dict[str, Tensor]:
+    blocks = [f"layers.{block}" for block in range(depth)]
+    with_bias = [
+        "conv1",
+        "conv2",
+        *(f"{block}.{part}" for block in blocks for part in _BLOCK_PARTS),
+    ]
+    without_bias = ["embed_positions", *(f"{block}.self_attn.k_proj" for block in blocks)]
+    names = [f"{part}.weight" for part in with_bias + without_bias]
+    names += [f"{part}.bias" for part in with_bias]
+    prefix = next((start for start in _WHISPER_PREFIXES if start + names[0] in tensors), "")
+    if missing := [prefix + name for name in names if prefix + name not in tensors]:
+        raise ParalingError(f"`{model}` lacks the weights {missing[0]}. Use a complete model.")
+    return {name: tensors[prefix + name] for name in names}
 
 
 def _adjacent(tensors: dict[str, Tensor]) -> Iterable[list[str]]:
