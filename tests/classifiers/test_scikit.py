@@ -144,6 +144,13 @@ def test_it_agrees_with_scikit_learn_used_by_hand():
     np.testing.assert_allclose(ours.fit(X, y).class_scores(unseen), expected, atol=0.01)
 
 
+def test_a_default_gaussian_process_learns_from_many_features():
+    y = np.arange(80) % 2
+    X = np.random.default_rng(0).normal(size=(80, 200)) + 0.5 * y[:, None]
+    ours = ScikitEstimator(classifier="sklearn.gaussian_process.GaussianProcessClassifier")
+    assert ours.fit(X[:40], y[:40]).score(X[40:], y[40:]) > 0.9
+
+
 def test_equal_fits_give_equal_bytes_and_the_seed_matters():
     first, again, other = (small_forest(seed=seed).pack().model_.tobytes() for seed in (0, 0, 1))
     assert first == again != other

@@ -63,7 +63,8 @@ class ScikitEstimator(BaseEstimator):
         The `random_state` of every estimator that the options leave without one.
     scaling : {"auto", "standard", "minmax", "none"}
         "auto" leaves features as they are for trees, puts them between 0 and 1 for estimators
-        that take no negative values, and standardises them for all others.
+        that take no negative values, and standardises them for all others. For a Gaussian process
+        with the default kernel, it also shrinks the rows to a mean squared length of 1.
     """
 
     def __init__(
@@ -93,7 +94,7 @@ class ScikitEstimator(BaseEstimator):
         else:
             targets, weights = self._scale_targets(model, finite_targets(given)), {}
         self.non_negative_ = get_tags(model).input_tags.positive_only
-        self.scaling_ = Scaling(method=self._scaling_method(model)).fit(features)
+        self.scaling_ = self._new_scaling(model).fit(features)
         rows = self._rows(features)
         with self._running("be fitted"):
             model.fit(rows, targets, **weights)
@@ -241,13 +242,16 @@ class ScikitEstimator(BaseEstimator):
             self.target_deviation_ = float(targets.std()) or 1.0
         return (targets - self.target_mean_) / self.target_deviation_
 
-    def _scaling_method(self, model: Any) -> str:
+    def _new_scaling(self, model: Any) -> Scaling:
         check_choice("scaling", self.scaling, ("auto", *METHODS))
         if self.scaling != "auto":
-            return self.scaling
-        if type(model).__module__.startswith(_TREES):
-            return "none"
-        return "minmax" if self.non_negative_ else "standard"
+            return Scaling(method=self.scaling)
+        module = type(model).__module__
+        if module.startswith(_TREES):
+            return Scaling(method="none")
+        # The default kernel has a fixed length scale of 1, far below the distance of wide rows.
+        shrink = module.startswith("sklearn.gaussian_process.") and model.kernel is None
+        return Scaling(method="minmax" if self.non_negative_ else "standard", normalise=shrink)
 
     def _rows(self, features: np.ndarray) -> np.ndarray:
         check_width(self, features.shape[1])
