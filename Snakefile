@@ -8,6 +8,7 @@ if flow.workdir:
     workdir: flow.workdir
 
 
+include: "workflow/rules/job.smk"
 include: "workflow/rules/features.smk"
 include: "workflow/rules/pruning.smk"
 include: "workflow/rules/hmm.smk"

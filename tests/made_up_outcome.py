@@ -8,6 +8,7 @@ import soundfile
 from paraling.corpus.dataset import Clip, Dataset, Fold, Task
 from paraling.evaluation.outcome import (
     HmmExhibit,
+    Mask,
     Outputs,
     PruningExhibit,
     RunOutcome,
@@ -16,8 +17,8 @@ from paraling.evaluation.outcome import (
     Trial,
     Vectors,
 )
-from paraling.settings.report import ReportSettings
-from paraling.settings.systems import system_from
+from paraling.settings.config import ReportSettings
+from paraling.settings.systems import System
 
 SMALL_GRID = [{"clusters": 50, "threshold": t, "min_gap": 0.25} for t in (0.6, 0.7, 0.85)]
 PAPER_GRID = [
@@ -29,10 +30,10 @@ PAPER_GRID = [
 ]
 FEATURES = ["mfcc_sma[1]_range", "F0final_sma_amean", "pcm_RMSenergy_sma_de_flatness"]
 SYSTEMS = {
-    "baseline": (system_from("baseline"), 1.0),
-    "pruned": (system_from("pruned"), 1.0),
-    "hmm": (system_from("hmm"), 0.1),
-    "both": (system_from({"type": "fusion", "members": ["baseline", "hmm"]}), 3.0),
+    "baseline": (System.of("baseline"), 1.0),
+    "pruned": (System.of("pruned"), 1.0),
+    "hmm": (System.of("hmm"), 0.1),
+    "both": (System.of({"type": "fusion", "members": ["baseline", "hmm"]}), 3.0),
 }  # each with how far a clip's own class stands out in its scores
 
 
@@ -130,7 +131,7 @@ def _system(name, task, classes, truth, grid, frames, rng):
         centres = rng.normal(size=(grid[0]["clusters"], 2))
         owners = rng.choice(["", *(classes or ["low", "high"])], len(centres))
         masks = [
-            {clip: np.repeat(rng.random(frames // 10) > 0.3, 10) for clip in clips}
+            {clip: Mask(np.repeat(rng.random(frames // 10) > 0.3, 10)) for clip in clips}
             for clips in (task.folds[0].devel, task.folds[0].test)
         ]
         exhibits["pruning"] = PruningExhibit(grid[0], centres, owners, 0.01, *masks)
@@ -142,11 +143,12 @@ def _system(name, task, classes, truth, grid, frames, rng):
     chosen = {fold.name: trials[-1].setting if trials else {"hmm": 0.4} for fold in task.folds}
     return SystemOutcome(
         name,
-        settings.model_dump(),
+        settings.as_json(),
         trials,
         chosen,
         scored("devel"),
         scored("test"),
         len(trials) != 1,
+        methods="Its parts' sentences.",
         **exhibits,
     )

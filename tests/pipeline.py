@@ -9,11 +9,12 @@ from pathlib import Path
 import yaml
 
 from paraling.corpus.synthetic import write_demo
-from paraling.flow.preparation import Request, prepare
-from paraling.steps.execution import run_job
-from paraling.steps.frame_tables import open_shard
-from paraling.steps.memory import MEMORY
-from paraling.steps.stamps import is_current
+from paraling.flow.execution import run_job
+from paraling.flow.request import Request
+from paraling.flow.results_folder import move_outdated_to_history
+from paraling.flow.store.frame_tables import open_shard
+from paraling.flow.store.memory import MEMORY
+from paraling.flow.store.stamps import is_current
 
 TABLES = ["scores.csv", "fold_scores.csv", "predictions.csv", "sweep.csv", "comparisons.csv"]
 SMALL_GRID = {"clusters": 20, "drop_rate": [0.1, 0.3]}
@@ -60,17 +61,19 @@ class Project:
         write_rows(self.manifest, rows)
 
     def plan(self, results="results"):
-        return prepare(Request.read([self.config]), self.folder / results)
+        return Request.read([self.config]).plan(self.folder / results)
 
-    def run_inline(self, results="results", target="scores.csv"):
+    def run_inline(self, results="results", target=None):
         """The jobs of a run in this process, which spares the workers' start-up."""
-        sheet = self.plan(results)
+        plan = self.plan(results)
         MEMORY.__init__()
         open_shard.cache_clear()
-        for job in sheet.jobs_for(target):
-            if not is_current(sheet.folder, job):
-                run_job(sheet, job)
-        return sheet.folder
+        move_outdated_to_history(plan)
+        last = plan.goal_jobs(target) if target else [plan.jobs["evaluate/evaluate"]]
+        for job in plan.jobs_for(*last):
+            if not is_current(plan.folder, job):
+                run_job(plan, job)
+        return plan.folder
 
     def start(self, *options, command="run", env={}, **popen):  # noqa: B006
         return subprocess.Popen(

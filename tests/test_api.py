@@ -1,4 +1,5 @@
 import ast
+import importlib
 import re
 import shutil
 import subprocess
@@ -56,7 +57,9 @@ def test_importing_the_package_and_the_command_loads_no_library():
 def test_each_public_name_loads_and_is_typed():
     stub = ast.parse(Path(paraling.__file__).with_suffix(".pyi").read_text())
     typed = {line.names[0].name: f"paraling.{line.module}" for line in stub.body}
-    assert {name: getattr(paraling, name).__module__ for name in paraling.__all__} == typed
+    assert set(paraling.__all__) == set(typed)
+    for name, module in typed.items():
+        assert getattr(paraling, name) is getattr(importlib.import_module(module), name)
     assert set(typed) <= set(dir(paraling))
     assert not hasattr(paraling, "absent")
 
@@ -145,7 +148,6 @@ def test_the_examples_in_the_docs(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["probabilities"].shape == (2, 2)
-    assert len(names["recalls"]) == 4
 
 
 @pytest.mark.slow
@@ -154,6 +156,6 @@ def test_the_examples_on_the_api_page(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_demo(Path("corpus"), speakers=4, clips_per_speaker=4, seconds=0.6)
     names = {}
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[:2]), names)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert np.isfinite(names["areas"]).sum() == 4
     assert names["scores"].shape == (4, 2)

@@ -6,9 +6,13 @@ import sys
 
 import pytest
 
-from paraling.flow.fingerprint import PACKAGE, _read
+from paraling.flow.keys import PACKAGE, _read
 
-LAYERS = ["__main__", "cli", "flow", "steps", "report", "systems", "settings"]
+# Imports go down this list. Packages on one line may import each other.
+LAYERS = [
+    *("__main__", "cli", "flow", "report", "systems", "evaluation", "settings"),
+    *("parts features pruning hmm classifiers", "corpus", "audio"),
+]
 MODULES = {
     ".".join(["paraling", *path.relative_to(PACKAGE).with_suffix("").parts]): path
     for path in PACKAGE.rglob("*.py")
@@ -18,7 +22,7 @@ MODULES = {
 
 def depth(module):
     package = module.split(".")[1]
-    return LAYERS.index(package) if package in LAYERS else len(LAYERS)
+    return next((n for n, layer in enumerate(LAYERS) if package in layer.split()), len(LAYERS))
 
 
 def our_imports(path):

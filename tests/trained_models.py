@@ -1,6 +1,7 @@
 """Models of every type of system, trained on a few short synthetic clips.
 
-Run as a script, it writes the models in fixtures/, which stand for files that users have saved:
+Run as a script, it writes the current format's models in fixtures/, which stand for files that
+users have saved. Those of a released format must stay as they are.
 
     python tests/trained_models.py
 """
@@ -23,6 +24,7 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 _PRUNING = {"clusters": 8, "drop_rate": 0.3, "min_gap": 0.05}
 _SMALL_HMM = {"dimensions": 6, "codewords": 16, "states": 3}
+_FOREST = {"type": "sklearn", "classifier": "sklearn.ensemble.RandomForestClassifier"}
 SYSTEMS = {
     "from_audio": {"type": "svm"},
     "pruned": {"type": "svm", "pruning": _PRUNING | {"drop_rate": [0.1, 0.3]}},
@@ -31,6 +33,7 @@ SYSTEMS = {
     "fisher_vectors": {"type": "svm", "pooling": ["functionals", "fisher_vectors"]},
     "frame_ratios": {"type": "svm", "frame_ratios": True},
     "polynomial": {"type": "svm", "degree": 2},
+    "forest": _FOREST | {"options": {"n_estimators": [5, 9], "max_depth": 3}},
     "speaker_vectors": {"type": "svm", "speaker_normalisation": True},
     "hmm": {"type": "hmm", "iterations": 3} | _SMALL_HMM,
     "speaker_frames": {"type": "hmm", "training": "map", "speaker_normalisation": True}
@@ -42,6 +45,7 @@ SYSTEMS = {
 REGRESSION_SYSTEMS = {
     "regression": {"type": "svm"},
     "curved_regression": {"type": "svm", "degree": 2},
+    "ridge": {"type": "sklearn", "classifier": "sklearn.linear_model.Ridge", "features": "IS09"},
     "fused_regression": {"type": "fusion", "members": ["regression", "curved_regression"]},
 }
 
@@ -106,7 +110,7 @@ def members_scores(model):
     """Of each classifier in the model, on `buzzes`: a fusion could hide a change in one."""
     stages, scores = list(model.estimators), []
     for count, stage in enumerate(stages, 1):
-        if stage.part.output == "scores":
+        if stage.part.gives == "scores":
             below = replace(model, estimators={s: model.estimators[s] for s in stages[:count]})
             scores.append(below.scores(buzzes(), sample_rate=16000, speakers=["a"] * 3).tolist())
     return scores

@@ -18,3 +18,4 @@ force-use-threads: true
 nolock: true
 rerun-incomplete: true
 max-checksum-file-size: 0
+rerun-triggers: [mtime, software-env]

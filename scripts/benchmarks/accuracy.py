@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 from harness import PARALING, cost_of, manifest_of, print_table, shared, write_config
 
-from paraling.flow.preparation import WORKFLOW
+from paraling.flow.request import WORKFLOW
 
 CORPORA: dict[str, dict[str, Any]] = {
     "emodb_loso": {"source": "emodb", "tasks": ["emotion"], "protocol": "loso"},

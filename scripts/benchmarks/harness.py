@@ -19,8 +19,8 @@ import soxr
 import yaml
 
 from paraling.flow.dispatch import ONE_THREAD
-from paraling.steps.stamps import read_stamp
-from paraling.steps.worksheet import Job, Worksheet
+from paraling.flow.plan import Job, Plan
+from paraling.flow.store.stamps import read_stamp
 
 PARALING = [sys.executable, "-m", "paraling"]
 
@@ -81,9 +81,9 @@ def write_config(folder: Path, corpora: dict[str, Any], systems: Any, **keys: An
 
 def jobs_by_rule(results: Path) -> dict[str, list[tuple[Job, dict[str, Any]]]]:
     """Each finished job with its stamp, which holds `cpu_seconds` and `peak_mb`."""
-    sheet, rules = Worksheet.load(results), defaultdict(list)
-    for job in sheet.jobs_for("all"):
-        if stamp := read_stamp(results, job):
+    plan, rules = Plan.load(results), defaultdict(list)
+    for job in plan.jobs_for(*plan.goal_jobs("all")):
+        if stamp := read_stamp(results, job.id):
             rules[job.rule].append((job, stamp))
     return rules
 

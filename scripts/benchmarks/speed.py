@@ -57,9 +57,11 @@ C_val = 1
 logo = 10
 """
 WORKERS_IMPORTS = """
-import sklearn.svm, paraling.steps.reporting, paraling.steps.extraction
-from paraling.systems.parts import PARTS
-[PARTS[kind].load() for kind in ("lld", "fisher", "kmeans", "masks", "functionals", "svm")]
+import sklearn.svm, paraling.flow.steps.reporting, paraling.flow.steps.shards
+from paraling.parts.contract import load_class
+from paraling.parts.register import find_part
+for name in ("lld", "fisher", "kmeans", "masks", "functionals", "svm"):
+    load_class(find_part(name).estimator)
 """
 OPENSMILE_ON_ALL_CORES = """
 import pathlib, sys, opensmile

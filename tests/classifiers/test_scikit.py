@@ -215,7 +215,7 @@ def test_another_packages_estimator_runs_on_one_thread_but_is_not_saved():
     X, y = clips(gap=20)
     with threadpool_limits(2):
         ours = ScikitEstimator(classifier=f"{__name__}.Foreign").fit(X, y)
-    assert ours.fitted_model().threads_ == {1}
+    assert ours.load().threads_ == {1}
     np.testing.assert_array_equal(ours.class_scores(X), y[:, None] == ours.classes_)
     with pytest.raises(ParalingError, match=r"scored but not saved .* holds .*Foreign"):
         ours.pack()
@@ -254,8 +254,8 @@ def test_a_type_outside_the_list_is_refused_unimported(loader, module, name, tmp
 )
 def test_a_tree_that_points_outside_itself_is_refused(field, value):
     ours = restored(original := small_forest())
-    getattr(original.fitted_model()[1].tree_, field)[0] = value
-    ours.model_ = np.frombuffer(skops.io.dumps(original.fitted_model()), np.uint8)
+    getattr(original.load()[1].tree_, field)[0] = value
+    ours.model_ = np.frombuffer(skops.io.dumps(original.load()), np.uint8)
     with pytest.raises(ParalingError, match="train again") as caught:
         ours.predict(clips()[0])
     assert "points outside" in str(caught.value.__cause__)

@@ -170,7 +170,11 @@ def test_speaker_normalisation_takes_speakers_from_the_manifest(predict):
 
 
 def test_users_text_stays_text(predict):
-    replace(load_model(CLASSES), classes=["=1+1", "@a,b"]).save("odd.model")
+    model = replace(load_model(CLASSES), classes=["=1+1", "@a,b"])
+    for estimator in model.estimators.values():
+        if hasattr(estimator, "classes_"):
+            estimator.classes_ = np.array(model.classes)
+    model.save("odd.model")
     shutil.copy("a.wav", "=cmd.wav")
     _, (row,), _ = predict(Path("odd.model"), "=cmd.wav")
     assert row["file"] == "'=cmd.wav"

@@ -1,4 +1,3 @@
-import json
 import random
 import shutil
 import sys
@@ -6,7 +5,6 @@ import sys
 import pytest
 
 from paraling.corpus import protocols
-from paraling.corpus.dataset import Dataset
 from paraling.errors import ParalingError
 from small_corpus import essence, load, load_all, make_corpus, refusal, save, write_noise
 
@@ -33,7 +31,6 @@ def test_ids_are_text(tmp_path, rows):
     assert speakers(dataset, fold.devel) == {"03"}
     assert speakers(dataset, fold.test) == {"NA", "Jörg"}
     assert dataset.clips[0].groups == {"Age": "20.5"}
-    assert Dataset.from_json(json.loads(json.dumps(dataset.to_json()))) == dataset
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -35,7 +35,7 @@ def test_the_clips_are_clean_and_distinct_with_the_cue_inside(rows):
     assert len({found.digest for found in facts}) == len(rows)
     for row, found in zip(rows, facts, strict=True):
         assert not (found.fault or found.clipped or found.silent)
-        start, end = float(row["cue_in"]), float(row["cue_out"])
+        start, end = float(row["cue_start"]), float(row["cue_end"])
         assert 0 < start < end < found.seconds
         assert 0.59 < (end - start) / found.seconds < 0.66
 
@@ -78,7 +78,7 @@ def test_pruning_drops_most_frames_without_the_cue_and_keeps_most_with_it(rows, 
     kept = pruner.masks(llds.take(test)).joined()
     cued = np.concatenate(
         [
-            (float(rows[n]["cue_in"]) <= times) & (times < float(rows[n]["cue_out"]))
+            (float(rows[n]["cue_start"]) <= times) & (times < float(rows[n]["cue_end"]))
             for n in test
             for times in [(np.arange(llds.lengths[n]) + 1) * llds.hop]
         ]

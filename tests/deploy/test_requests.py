@@ -21,7 +21,8 @@ def jobs(tmp_path_factory):
     systems = {"baseline": "baseline", "paper": {"type": "svm", "pruning": "paper"}}
     project = Project(tmp_path_factory.mktemp("grid"))
     project.configure(systems | {"fused": "fused"}, tasks=["arousal", "quality"], protocol="split")
-    return project.plan().jobs_for("all")
+    plan = project.plan()
+    return plan.jobs_for(*plan.goal_jobs("all"))
 
 
 def profile(name):
@@ -41,15 +42,15 @@ def test_the_papers_grid_is_tens_of_submissions_of_an_hour_at_most(jobs):
 
 def test_no_batches_wait_for_each_other(jobs):
     batches = resources.batches(jobs)
-    maker = {file: batches.get(job.id, job.id) for job in jobs for file in job.outputs}
+    batch_of = {job: batches.get(job.id, job.id) for job in jobs}
     graph = graphlib.TopologicalSorter()
     for job in jobs:
-        graph.add(batches.get(job.id, job.id), *(maker[file] for file in job.inputs))
-    assert set(graph.static_order()) == set(maker.values())  # a cycle raises
+        graph.add(batch_of[job], *map(batch_of.get, job.needs))
+    assert set(graph.static_order()) == set(batch_of.values())  # a cycle raises
 
 
 def test_long_jobs_go_alone(jobs):
-    assert resources.batches([replace(job, seconds=1e8) for job in jobs]) == {}
+    assert resources.batches([replace(job, seconds=1e8, needs=[]) for job in jobs]) == {}
 
 
 @pytest.mark.parametrize("request_of", [resources.memory_mb, resources.minutes])

@@ -84,7 +84,7 @@ def test_a_finding_of_the_check_goes_wherever_the_scores_go(tmp_path):
             path = project.manifest.parent / row["file"]
             soundfile.write(path, soundfile.read(path)[0][::2], 8000)
     project.run_inline()
-    results = project.run_inline(target="report.html")
+    results = project.run_inline(target="all")
     finding = "sample rate alone nearly predicts the label"
     for name in ("scores", "fold_scores", "sweep"):
         assert {finding} == {row["marks"] for row in read_rows(results / f"{name}.csv")}
@@ -109,7 +109,7 @@ def test_an_unknown_type_of_system_on_clips_without_audio(tmp_path):
     assert "theirs" in set(read("comparisons").system)
     assert set(read("exports/tables/made-up/hmm_table1").System) == {"hmm"}
     methods = (tmp_path / "exports/methods.txt").read_text(encoding="utf-8")
-    assert "“theirs” is of the type plugin" in methods
+    assert "The system “theirs”" in methods
     for word in ("minutes", "resampled", "support vector"):
         assert word not in methods
     assert "LLD family" not in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -15,6 +15,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from made_up_outcome import PAPER_GRID, made_up_outcome
 from paraling.corpus.dataset import Clip
+from paraling.evaluation.outcome import Mask
 from paraling.files import slug
 from paraling.report import masks
 from paraling.report.page import write_report
@@ -196,7 +197,7 @@ def test_functionals_are_exported_exactly(awkward, tmp_path):
 
 def test_masks_are_timed_within_the_whole_file():
     clip = Clip("c", "long.wav", 60.0, 60.08, "", "s", "", 0.08)
-    runs = masks.stretches_in_file(clip, np.array([1, 1, 0, 0, 0, 1], bool), 0.01)
+    runs = masks.stretches_in_file(clip, Mask(np.array([1, 1, 0, 0, 0, 1], bool)), 0.01)
     assert masks.audacity_labels(runs).splitlines() == [
         "60.000000\t60.020000\tkept",
         "60.020000\t60.050000\tdropped",
@@ -205,6 +206,10 @@ def test_masks_are_timed_within_the_whole_file():
     grid = masks.textgrid(runs)
     assert "intervals: size = 3" in grid
     assert re.search(r'xmin = 60.020000\s+xmax = 60.050000\s+text = "dropped"', grid)
+    trimmed = masks.stretches_in_file(replace(clip, seconds=2), Mask(np.arange(50) < 20, 1), 0.01)
+    assert [(round(start, 2), word) for start, _, word in trimmed] == [
+        *((60, "trimmed"), (61, "kept"), (61.2, "dropped"), (61.5, "trimmed"))
+    ]
 
 
 def test_methods_and_provenance_follow_the_run(plain):
@@ -212,8 +217,7 @@ def test_methods_and_provenance_follow_the_run(plain):
     for fact in (
         "30 speakers",
         "3 speaker folds",
-        "IS12",
-        "32 states",
+        "The system “hmm”: Its parts' sentences.",
         "0.6, 0.7 or 0.85",
         "8 comparisons",
     ):
@@ -225,7 +229,7 @@ def test_methods_and_provenance_follow_the_run(plain):
 
 def test_a_noisy_corpus_gets_no_spectrograms(tmp_path, plain):
     outcome = made_up_outcome(tmp_path, systems=["pruned"], report={"embed_audio": True})
-    outcome.config["corpora"]["made-up"]["noise"] = {"snr": 5}
+    outcome.config["corpora"]["made-up"]["noise"] = {"change": {"snr": 5}, "clips": "all"}
     write_report(outcome, tmp_path)
     assert [*plain[1].rglob("pruned_clips.svg")]
     assert not [*tmp_path.rglob("pruned_clips.svg")]

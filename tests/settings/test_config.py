@@ -1,7 +1,7 @@
 import pytest
 
 from paraling.errors import ParalingError
-from paraling.flow.preparation import WORKFLOW, Request
+from paraling.flow.request import WORKFLOW, Request
 from paraling.settings.config import validated
 from paraling.settings.systems import BUILT_IN
 from pipeline import Project
@@ -19,13 +19,12 @@ def svm(**keys):
         ({"sytems": []}, "Unknown key `sytems`. Did you mean `systems`?"),
         ({"systems": ["basline"]}, "Did you mean `baseline`?"),
         ({"systems": {"s": {"features": "IS09"}}}, "systems.s: A system needs a `type`"),
-        ({"systems": {"s": {"type": "cnn"}}}, "Allowed: svm, hmm, gaussian_hmm, fusion"),
+        ({"systems": {"s": {"type": "cnn"}}}, "Allowed: svm, sklearn, hmm, gaussian_hmm, fusion"),
         ({"compare_to": "prune"}, "Did you mean `pruned`?"),
         (svm(features="is12"), "Did you mean `IS12`?"),
         (svm(complexity="-1"), "systems.s.complexity: Input should be greater than 0"),
         (svm(complexity="nan"), "systems.s.complexity"),
         (svm(complexity=[]), "systems.s.complexity"),
-        (svm(features="IS10", pruning="auto"), "IS10 cannot be pruned"),
         (svm(pruning="best"), "Expected none, auto, paper"),
         (svm(pruning={"treshold": 0.7}), "Did you mean `threshold`?"),
         (svm(pruning={"threshold": 70}), "systems.s.pruning.threshold"),
@@ -45,7 +44,11 @@ def test_a_fault_names_its_key_and_what_is_allowed(given, message):
 
 def test_one_second_of_smoothing_is_not_true():
     config = validated(CORPORA | svm(pruning={"smooth": ["1", "true", "no"]}), "")
-    assert [repr(value) for value in config.systems["s"].pruning.smooth] == ["1.0", "True", "False"]
+    assert [repr(value) for value in config.systems["s"].shared.pruning.smooth] == [
+        "1.0",
+        "True",
+        "False",
+    ]
 
 
 def test_the_demo_lists_the_built_in_systems_and_stays_out_of_other_configs(tmp_path):
@@ -54,9 +57,11 @@ def test_the_demo_lists_the_built_in_systems_and_stays_out_of_other_configs(tmp_
 
 
 def test_the_papers_grid_has_42_cells_and_an_unpruned_row(tmp_path):
-    (entry,) = Project(tmp_path).configure(svm(pruning="paper")["systems"]).plan().entries
+    (experiment,) = Project(tmp_path).configure(svm(pruning="paper")["systems"]).plan().experiments
     keys = ("clusters", "threshold", "min_gap", "smooth")
-    cells = [tuple(entry.candidates[n].setting[key] for key in keys) for n in entry.selectable]
+    cells = [
+        tuple(experiment.candidates[n].setting[key] for key in keys) for n in experiment.selectable
+    ]
     assert cells == [
         (clusters, threshold, gap, smooth)
         for clusters in (500, 1000, 5000)
@@ -65,7 +70,9 @@ def test_the_papers_grid_has_42_cells_and_an_unpruned_row(tmp_path):
         for smooth in (False, True)
         if gap or not smooth
     ]
-    assert [candidate.pruned for candidate in entry.candidates] == [False] + [True] * 42
+    assert [candidate.role for candidate in experiment.candidates] == ["reference"] + [
+        "option"
+    ] * 42
 
 
 def test_a_grid_past_the_limit_is_refused(tmp_path):
@@ -77,7 +84,20 @@ def test_a_grid_past_the_limit_is_refused(tmp_path):
 
 
 def test_regression_gets_the_default_systems_that_can_do_it(tmp_path):
-    project = Project(tmp_path).configure(None, tasks={"cue_out": {"kind": "regression"}})
-    assert [entry.system for entry in project.plan().entries] == ["baseline", "pruned", "fused"]
-    with pytest.raises(ParalingError, match="An HMM needs classes"):
-        project.configure(["hmm"], tasks={"cue_out": {"kind": "regression"}}).plan()
+    project = Project(tmp_path).configure(None, tasks={"cue_end": {"kind": "regression"}})
+    assert [each.name for each in project.plan().experiments] == ["baseline", "pruned", "fused"]
+    with pytest.raises(ParalingError, match="`type: hmm` needs classes"):
+        project.configure(["hmm"], tasks={"cue_end": {"kind": "regression"}}).plan()
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ({"features": "IS10", "pruning": "auto"}, "IS10 cannot be pruned"),
+        ({"type": "sklearn", "classifier": "sklearn.svm.SVR"}, "needs a classifier"),
+        ({"type": "sklearn", "classifier": "sklearn.svm.SVC", "options": {"c": 1}}, "`C`"),
+    ],
+)
+def test_parts_that_do_not_fit_are_refused_before_any_job(tmp_path, keys, message):
+    with pytest.raises(ParalingError, match=f"systems.s, on c/arousal: .*{message}"):
+        Project(tmp_path).configure(svm(**keys)["systems"]).plan()

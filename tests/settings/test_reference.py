@@ -6,25 +6,18 @@ from typing import Literal, get_args, get_origin
 import pytest
 from pydantic import BaseModel
 
-from paraling.flow.preparation import WORKFLOW
+from paraling.flow.request import WORKFLOW
+from paraling.parts import classifiers, front_ends, fusion, hmm, imported, pruning
 from paraling.settings import systems
-from paraling.settings.config import Config, CorpusEntry
-from paraling.settings.noise import ConditionSettings
-from paraling.settings.pruning import PruningSettings
-from paraling.settings.report import ReportSettings
+from paraling.settings.config import Config, CorpusEntry, ReportSettings
 
 SECTIONS = [
-    Config,
-    CorpusEntry,
-    systems.TrainedSettings,
-    systems.SvmSettings,
-    PruningSettings,
-    systems.SequenceSettings,
-    systems.HmmSettings,
-    systems.GaussianHmmSettings,
-    systems.FusionSettings,
-    ConditionSettings,
-    ReportSettings,
+    *(Config, CorpusEntry, ReportSettings),
+    *(systems.AudioSettings, systems.FrameSettings, systems.VectorSettings),
+    *(front_ends.EncoderSettings, pruning.PruningSettings),
+    *(classifiers.SvmSettings, classifiers.ScikitSettings),
+    *(hmm.SequenceSettings, hmm.HmmSettings, hmm.GaussianHmmSettings),
+    *(fusion.FusionSettings, imported.ImportedSettings),
 ]
 
 
@@ -38,19 +31,20 @@ def default(field):
     if field.is_required():
         return "required"
     value = field.default
-    if value is None or value == [] or isinstance(value, BaseModel):
+    if value is None or value in ([], {}) or isinstance(value, BaseModel):
         return ""
-    value = value[0] if isinstance(value, list) else value
+    if isinstance(value, list):
+        value = value[0] if len(value) == 1 else f"[{', '.join(value)}]"
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
 
 
 def table(section):
     """Of the keys that the section adds to its parent's, which have a table of their own."""
-    inherited = {} if section is ConditionSettings else section.__base__.model_fields
+    inherited = section.__base__.model_fields
     rows = ["| key | default | meaning |", "| --- | --- | --- |"]
     for key, field in section.model_fields.items():
-        if key not in inherited and key != "type":
-            allowed = choices(field.annotation) if key != "pruning" else []
+        if key not in inherited and key != "model":
+            allowed = choices(field.annotation) if key not in ("pruning", "encoder") else []
             listed = f" From: {', '.join(f'`{c}`' for c in allowed)}." if allowed else ""
             rows.append(f"| `{key}` | {default(field)} | {field.description}{listed} |")
     return "\n".join(rows) + "\n\n"

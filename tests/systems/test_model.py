@@ -10,15 +10,12 @@ import numpy as np
 import pytest
 
 from paraling import load_model
-from paraling.steps.extraction import extract
-from paraling.steps.layout import choice_file
-from paraling.steps.stages import pool_shard
-from paraling.steps.stored_chain import StoredChain
-from paraling.steps.worksheet import Worksheet
-from paraling.systems.state import load_state
+from paraling.flow.execution import run_job
+from paraling.flow.plan import Plan, Scope
+from paraling.flow.steps.choice import read_choices
+from paraling.flow.store.stored_chain import StoredChain
 from trained_models import REGRESSION_SYSTEMS, SYSTEMS, paraling, train, write_corpus
 
-PER_CLIP_STEPS = {"extraction:extract": extract, "stages:pool_shard": pool_shard}
 IN_A_NEW_PROCESS = """
 import json, pathlib, sys, paraling
 clips = json.loads(sys.argv[2])
@@ -39,22 +36,21 @@ class Trained:
 
 def fitted_scores(results):
     """Of systems that are fitted here, on the workflow's stored frames, and never saved."""
-    sheet = Worksheet.load(results)
-    for job in sheet.jobs.values():  # training had no use for shards of test clips alone
-        if job.step in PER_CLIP_STEPS and not (results / job.outputs[0]).exists():
-            PER_CLIP_STEPS[job.step](sheet, [results / job.outputs[0]], **job.arguments)
-    scope = sheet.entries[0].scope("final")
-    (split,) = sheet.splits(scope)
-    own = {stage for stage in sheet.stages.values() if not stage.is_per_clip}
-    chain, scores = StoredChain(sheet, scope, split, own), {}
-    for entry in sheet.entries:
-        verdict = load_state(results / choice_file(entry), "choice")["pooled"]
-        if entry.fusions:
-            members = [scores[name] for name in entry.fusions[verdict["number"]]["members"]]
-            scores[entry.system] = verdict["fusion"].class_scores(members)
+    plan, scores = Plan.load(results), {}
+    for job in plan.jobs.values():  # training had no use for shards of test clips alone
+        if "shard" in job.arguments and not (results / job.outputs[0]).exists():
+            run_job(plan, job)
+    own = {stage for each in plan.experiments for stage in each.stages if not stage.is_per_clip}
+    chain = StoredChain(plan, Scope.of(plan.experiments[0], "final"), "split", own)
+    for experiment in plan.experiments:
+        choice = read_choices(plan, experiment)[None]
+        last = experiment.candidates[choice["number"]].last
+        if choice["learnt"]:
+            members = [scores[member.parameters["name"]] for member in last.sources]
+            scores[experiment.name] = choice["learnt"].class_scores(members)
         else:
-            scores[entry.system] = chain.output(entry.candidates[verdict["number"]].last)
-    return scores, [sheet.dataset.clips[take.clip].path for take in split.held]
+            scores[experiment.name] = chain.output(last)
+    return scores, [chain.clips[row].path for row in chain.held_rows]
 
 
 def train_and_reload(folder, systems_by_task):
@@ -123,7 +119,7 @@ def test_an_encoder_is_named_and_computes_only_the_chosen_layers(tmp_path):
     for system in systems:
         assert trained.reloaded[system] == trained.fitted[system].tolist()
     model = load_model(trained.files["encoder"])
-    encoder = next(iter(model.estimators.values()))
+    _, encoder, *_ = model.estimators.values()
     assert (encoder.model, len(encoder.revision)) == ("openai/whisper-tiny", 40)
     assert encoder.layers == [int(model.about["setting"]["layers"])]
     assert trained.files["encoder"].stat().st_size < 100_000

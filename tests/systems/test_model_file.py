@@ -4,6 +4,7 @@ import io
 import json
 import pickle
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,6 +54,7 @@ def test_a_cut_off_model(tmp_path, kept):
 
 def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
     content, refused = SMALL.read_bytes(), 0
+    load_model(SMALL).save(tmp_path / "whole.model")
     places = np.random.default_rng(0).choice(len(content), 150, replace=False)
     for place in places:
         changed = bytearray(content)
@@ -63,7 +65,9 @@ def test_a_changed_byte_is_refused_or_changes_nothing(tmp_path):
         except ParalingError:
             refused += 1
         else:
-            assert (tmp_path / "again.model").read_bytes() == content
+            assert (tmp_path / "again.model").read_bytes() == (
+                tmp_path / "whole.model"
+            ).read_bytes()
     assert refused > len(places) / 2
 
 
@@ -98,7 +102,7 @@ def test_a_missing_file_or_a_folder(tmp_path):
 
 
 def test_a_newer_format(tmp_path):
-    newer = edited(tmp_path, "format.json", lambda b: b.replace(b"%d]" % FORMAT_VERSION, b"99]"))
+    newer = edited(tmp_path, "format.json", lambda b: b.replace(b"1]", b"99]"))
     with pytest.raises(ParalingError, match=f"version 99, .* up to {FORMAT_VERSION}. Upgrade"):
         load_model(newer)
 
@@ -115,3 +119,53 @@ def test_a_pickled_array_is_not_loaded(tmp_path):
     np.save(pickled, np.array([{}], object), allow_pickle=True)
     with pytest.raises(ParalingError, match="damaged"):
         load_model(edited(tmp_path, "model/0.npy", lambda _: pickled.getvalue()))
+
+
+def rewritten(source, target, member, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for name in old.namelist():
+            content = old.read(name)
+            if name == member:
+                np.save(buffer := io.BytesIO(), change(np.load(io.BytesIO(content))))
+                content = buffer.getvalue()
+            new.writestr(name, content)
+    return target
+
+
+def with_nan(array):
+    array.flat[0] = np.nan if array.dtype.kind == "f" else array.flat[0]
+    return array
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize(
+    "change",
+    [with_nan, lambda a: a[:-1], lambda a: a[..., :-1], lambda a: a[:1], lambda a: a[..., :1]],
+    ids=["NaN", "a row less", "a column less", "one row", "one column"],
+)
+def test_a_changed_array_is_refused_or_changes_no_score(tmp_path, version, change):
+    """Each of the arrays of a model with nearly every part, before any kernel reads it."""
+    source = FIXTURES / "classes.model"
+    if version == 2:
+        load_model(source).save(source := tmp_path / "saved.model")
+    with zipfile.ZipFile(source) as archive:
+        arrays = {n: np.load(archive.open(n)) for n in archive.namelist() if n.endswith(".npy")}
+    expected = load_model(source).scores(buzzes()[:1], sample_rate=16000)
+    for member in [*arrays][:: 1 if version == 1 else 9]:
+        if not arrays[member].size or np.array_equal(change(arrays[member].copy()), arrays[member]):
+            continue
+        try:
+            model = load_model(rewritten(source, tmp_path / "changed.model", member, change))
+            scores = model.scores(buzzes()[:1], sample_rate=16000)
+        except ParalingError as error:
+            assert "changed.model: The model is cut off or damaged" in str(error), member
+        else:
+            assert version == 1 and np.array_equal(scores, expected), member
+
+
+def test_a_model_that_lacks_a_class(tmp_path):
+    model = load_model(FIXTURES / "classes.model")
+    replace(model, classes=model.classes[:1]).save(tmp_path / "short.model")
+    with pytest.raises(ParalingError, match="damaged"):
+        load_model(tmp_path / "short.model")

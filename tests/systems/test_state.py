@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator
 
 import paraling
 from paraling.classifiers.svm import Svm
-from paraling.systems.parts import ESTIMATORS
-from paraling.systems.state import load_state, save_state
+from paraling.parts.contract import load_class
+from paraling.systems.state import declared_estimators, load_state, save_state
 
 
 def test_trees_come_back_as_they_were(tmp_path):
@@ -48,4 +48,5 @@ def test_the_register_lists_exactly_our_estimators():
         if value.__module__ == module.name
     }
     bases = {base for estimator in defined for base in estimator.__bases__}
-    assert {part.load() for part in ESTIMATORS.values()} == defined - bases
+    ours = [path for path in declared_estimators().values() if path.startswith("paraling.")]
+    assert {load_class(path) for path in ours} == defined - bases - {paraling.FramePruner}

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from paraling.errors import ParalingError
-from paraling.flow.preparation import WORKFLOW, Request, prepare
+from paraling.flow.request import WORKFLOW, Request
 from paraling.flow.results_folder import claim
 from pipeline import Project, tables
 
@@ -126,6 +126,6 @@ def test_deleted_or_damaged_outputs_are_made_again(project):
 def test_the_demo_does_not_replace_real_results(project):
     claim(project.plan(), dry_run=True)
     project.run_inline()
-    demo = prepare(Request.read([]), project.results)
+    demo = Request.read([]).plan(project.results)
     with pytest.raises(ParalingError, match="The demo would replace your results"):
         claim(demo, dry_run=True)

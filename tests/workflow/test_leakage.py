@@ -1,9 +1,12 @@
 import random
+import re
 
 import numpy as np
 import pytest
 
 from paraling.corpus.synthetic import write_demo
+from paraling.flow.plan import Scope
+from paraling.flow.request import WORKFLOW
 from pipeline import SMALL_GRID, SYSTEMS, Project, read_rows
 
 OTHER = {"calm": "excited", "excited": "calm"}
@@ -20,15 +23,16 @@ EVERY_TYPE = SYSTEMS | {
     "robust": {"type": "svm", "augment": {"kind": "pink"}, "speaker_normalisation": True},
     "hmm": {"type": "hmm", "window_functionals": True, "eta": [1, 3], **SMALL_HMM},
     "gaussian": {"type": "gaussian_hmm", "dimensions": 8, "states": 2},
+    "bayes": {"type": "sklearn", "classifier": "sklearn.naive_bayes.GaussianNB"},
     "fusion": {"type": "fusion", "members": ["baseline", "hmm"], "method": ["weighted", "vote"]},
 }
 
 
 def assert_blind_to_test_labels(project, task="arousal", change=OTHER.get):
     """Both runs are cold, so that no cache can hide a leak."""
-    sheet = project.plan()
-    fold = sheet.task("c", task).folds[0]
-    tested = {sheet.dataset.clips[clip].file for clip in fold.test}
+    plan = project.plan()
+    fold = plan.task("c", task).folds[0]
+    tested = {plan.dataset.clips[clip].file for clip in fold.test}
     before = read_rows(project.run_inline("before") / "predictions.csv")
     project.rows = [
         row | {task: change(row[task])} if row["file"] in tested else row for row in project.rows
@@ -37,7 +41,7 @@ def assert_blind_to_test_labels(project, task="arousal", change=OTHER.get):
     after = read_rows(project.run_inline("after") / "predictions.csv")
 
     pairs = [(b, a) for b, a in zip(before, after, strict=True) if b["fold"] == fold.name]
-    assert len(pairs) == len(tested) * len(sheet.config["systems"])
+    assert len(pairs) == len(tested) * len(plan.config.shown_systems)
     for old, new in pairs:
         assert old.pop("label") != new.pop("label")
         assert old == new
@@ -66,9 +70,9 @@ def test_an_encoder_reads_no_test_labels(tmp_path):
 def test_regression_reads_no_test_labels(tmp_path):
     fusion = {"fusion": {"type": "fusion", "members": ["pruned", "fused"]}}
     project = Project(tmp_path).configure(
-        SYSTEMS | fusion, tasks={"cue_out": {"kind": "regression"}}
+        SYSTEMS | fusion, tasks={"cue_end": {"kind": "regression"}}
     )
-    assert_blind_to_test_labels(project, "cue_out", lambda value: float(value) + 1)
+    assert_blind_to_test_labels(project, "cue_end", lambda value: float(value) + 1)
 
 
 def test_a_cross_corpus_run_reads_no_test_labels(tmp_path):
@@ -100,13 +104,26 @@ def test_shuffled_labels_score_at_chance(tmp_path):
 
 def test_noisy_copies_stay_in_their_sources_fold(tmp_path):
     systems = {"robust": {"type": "svm", "augment": [{"kind": "white"}, {"kind": "bursts"}]}}
-    sheet = Project(tmp_path).configure(systems, protocol="loso", noise={"snr": 5}).plan()
-    (entry,) = sheet.entries
+    plan = Project(tmp_path).configure(systems, protocol="loso", noise={"snr": 5}).plan()
+    (experiment,) = plan.experiments
     for phase in ("tune", "final"):
-        for split in sheet.splits(entry.scope(phase)):
-            sources = {take.clip for take in split.fit}
-            assert len(split.fit) == 3 * len(sources)
-            assert not sources & {take.clip for take in split.held}
-            assert not any("condition" in take.noise for take in split.fit)
-            expected = "white 5.0 condition" if phase == "final" else ""
-            assert {take.noise for take in split.held} == {expected}
+        for fit, held in plan.folds(Scope.of(experiment, phase)).values():
+            sources = {variant.clip for variant in fit}
+            assert len(fit) == 3 * len(sources)
+            assert not sources & {variant.clip for variant in held}
+            assert not any("condition" in str(variant.changes) for variant in fit)
+            expected = ('["condition", {"kind": "white", "snr": 5.0}]',) if phase == "final" else ()
+            assert {variant.changes for variant in held} == {expected}
+
+
+def test_every_rule_names_all_that_its_jobs_read(tmp_path):
+    rules = "".join(path.read_text() for path in WORKFLOW.glob("workflow/rules/*.smk"))
+    reads = {
+        block.split()[0]: set(re.findall(r'flow\.reads\("(\w+)"', block))
+        for block in rules.split("use rule job as ")[1:]
+    }
+    pooled = {"type": "svm", "pooling": ["moments", "fisher_vectors"], "pruning": SMALL_GRID}
+    systems = EVERY_TYPE | {"pooled": pooled, "forest": EVERY_TYPE["bayes"] | {"pruning": "auto"}}
+    project = Project(tmp_path).configure(systems, top={"report": {"functionals": "arff"}})
+    for job in project.plan().jobs.values():
+        assert {need.gives for need in job.needs} <= reads[job.rule], job.id

@@ -6,6 +6,7 @@ from paraling import ParalingError, load_model
 from paraling.audio.reading import read_audio
 from paraling.corpus.synthetic import write_demo
 from paraling.features.smile import LldExtractor
+from paraling.flow.execution import run_job
 from pipeline import SYSTEMS, Project, read_rows, tables
 
 PLAIN = {"baseline": {"type": "svm", "features": "IS09"}}
@@ -128,7 +129,7 @@ def test_noise_is_marked_where_it_was_added(tmp_path):
         others={"lender": lender | {"noise": {"kind": "pink", "clips": "all"}}},
     )
     marks = {row["marks"] for row in read_rows(project.run_inline() / "scores.csv")}
-    assert marks == {"pink noise at 10 dB on the clips of lender"}
+    assert marks == {"pink noise at a signal-to-noise ratio of 10 dB on the clips of lender"}
 
 
 def test_settings_that_the_corpus_cannot_serve_are_refused(tmp_path):
@@ -138,3 +139,53 @@ def test_settings_that_the_corpus_cannot_serve_are_refused(tmp_path):
     project.rows = [first | {"speaker": "lone"}, *rows]
     with pytest.raises(ParalingError, match=r"(?s)No clip is a test clip.*such as `lone`"):
         project.plan()
+
+
+@pytest.mark.parametrize("system", ["svm", "hmm"])
+@pytest.mark.parametrize("task", [{"voice": {}}, {"age": {"kind": "regression"}}], ids=str)
+def test_speaker_normalisation_is_refused_for_a_trait(tmp_path, system, task):
+    project = Project(tmp_path, speakers=8)
+    project.rows = [r | {"age": f"{r['speaker'][1:]}.{n % 2}"} for n, r in enumerate(project.rows)]
+    project.configure({"s": {"type": system, "speaker_normalisation": True}}, tasks=task)
+    with pytest.raises(ParalingError, match=r"constant within a speaker|needs classes"):
+        project.plan()
+
+
+def test_audio_that_is_replaced_after_the_check_is_never_stored(tmp_path):
+    project = Project(tmp_path).configure(PLAIN)
+    plan = project.plan()
+    path, other = (project.manifest.parent / row["file"] for row in project.rows[:2])
+    original = path.read_bytes()
+    path.write_bytes(other.read_bytes())
+    with pytest.raises(ParalingError, match=f"{path.name} has changed since"):
+        for job in plan.jobs.values():
+            run_job(plan, job)
+    path.write_bytes(original)
+    for job in plan.jobs_for(plan.jobs["evaluate/evaluate"]):  # the same audio, at a later time
+        run_job(plan, job)
+    assert tables(project.results) == tables(project.run_inline("cold"))
+
+
+def test_a_path_spells_what_tells_it_from_its_siblings(tmp_path):
+    systems = {name: name for name in ("baseline", "pruned", "hmm", "fused")} | {
+        "paper": {"type": "svm", "pruning": "paper", "class_weight": "none"},
+        "noisy": {"type": "svm", "augment": [{"snr": 5}, {"snr": 9}], "complexity": [0.01, 1]},
+        "maps": {"type": "hmm", "training": "map", "states": [1, 32], "dimensions": [8, 64]},
+    }
+    folders = {
+        job.id.rpartition("/")[0]
+        for job in Project(tmp_path).configure(systems).plan().jobs.values()
+    }
+    spelt = [folder.rpartition("+")[0] for folder in folders if "+" in folder]
+    assert len(set(spelt)) == len(spelt) > 200
+    assert any("clusters-1000+threshold-0.85_min_gap-0.5" in folder for folder in spelt)
+
+
+def test_frames_that_only_one_pooling_reads_are_not_stored(tmp_path):
+    moments = {"type": "svm", "features": "IS09", "pooling": "moments"}
+    project = Project(tmp_path).configure({"s": moments})
+    alone = project.run_inline("alone")
+    assert len(pd.read_parquet(next(alone.glob("work/extract_lld/c/*")))) == len(project.rows)
+    project.configure({"s": moments, "other": moments | {"pooling": "fisher_vectors"}})
+    beside = read_rows(project.run_inline("beside") / "predictions.csv")
+    assert [row for row in beside if row["system"] == "s"] == read_rows(alone / "predictions.csv")

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 import soundfile
 
-from paraling.flow.preparation import WORKFLOW
+from paraling.flow.request import WORKFLOW
 from pipeline import SMALL_GRID, SYSTEMS, Project, tables
 
 slow = pytest.mark.slow
@@ -46,6 +46,27 @@ def first_training_row(rows):
 def test_nothing_changed(project):
     assert "Nothing to be done" in project.run()
     assert_reruns(project, Counter())
+    assert (
+        "Snakemake" not in project.run("--cores", "1", env={"PYTHONPROFILEIMPORTTIME": "1"}).title()
+    )
+    assert not (project.results / "history").exists()
+
+
+def test_a_damaged_work_file_is_made_again_before_it_is_read(project):
+    shard = max(project.results.glob("work/extract_functionals/**/*.parquet"), key=os.path.getsize)
+    before = shard.stat()
+    with shard.open("r+b") as file:
+        file.seek(before.st_size // 4)
+        file.write(bytes(4096))
+    os.utime(shard, ns=(before.st_atime_ns, before.st_mtime_ns))
+    project.configure(SYSTEMS | {"firm": {"type": "svm", "complexity": 1}})
+    assert_reruns(project, Counter(extract_functionals=1, train_svm=1) + CHOICE + ENDING)
+
+
+@slow
+def test_a_forced_rule_reruns_what_follows_it(project):
+    ran = project.jobs_run("--forcerun", "choose")
+    assert Counter(job.split("/")[0] for job in ran) == CHOICE + CHOICE + ENDING
 
 
 def test_results_do_not_depend_on_the_number_of_cores(project, finished):
@@ -79,10 +100,10 @@ def test_a_new_clip_extracts_one_shard(project):
 
 @slow
 def test_a_clip_removed(project):
-    sheet = project.plan()
-    training = set(sheet.dataset.tasks[0].folds[0].train)
-    shard = next(c for c in sheet.shards.values() if len(c) > 1 and training & set(c))
-    gone = sheet.dataset.clips[min(training & set(shard))].file
+    plan = project.plan()
+    training = set(plan.dataset.tasks[0].folds[0].train)
+    shard = next(c for c in plan.shards.values() if len(c) > 1 and training & set(c))
+    gone = plan.dataset.clips[min(training & set(shard))].file
     project.rows = [row for row in project.rows if row["file"] != gone]
     assert_reruns(project, ONE_SHARD + ALL_FITS)
 
@@ -139,6 +160,9 @@ def test_a_change_is_noticed_without_snakemakes_records(project):
     ("module", "expected"),
     [
         ("report/page.py", Counter(write_report=1)),
+        ("flow/planner.py", Counter()),
+        ("flow/plan.py", Counter()),
+        ("parts/front_ends.py", Counter()),
         ("pruning/masks.py", CELL + CELL + CHOICE + ENDING),
     ],
 )
@@ -155,8 +179,8 @@ def test_code_edited(project, tmp_path_factory, module, expected):
 
 def test_a_discriminative_setting_retrains_only_the_class_models(project):
     def keys(**settings):
-        sheet = project.configure({"hmm": {"type": "hmm", **settings}}).plan()
-        return {job.key: job.rule for job in sheet.jobs_for("all")}
+        plan = project.configure({"hmm": {"type": "hmm", **settings}}).plan()
+        return {job.key: job.rule for job in plan.jobs_for(*plan.goal_jobs("all"))}
 
     before = keys()
     changed = Counter(rule for key, rule in keys(eta=5).items() if key not in before)

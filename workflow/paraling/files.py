@@ -35,3 +35,18 @@ def remove_partial_files(path: Path) -> None:
     """What killed writers of `path` left behind."""
     for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         scratch.unlink(missing_ok=True)
+
+
+def file_digest(path: Path) -> str:
+    """Of the file's bytes. A file that cannot be read has an empty digest."""
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+    except OSError:
+        return ""
+
+
+def users_path(place: str, base: Path) -> Path:
+    """A path as a config has it, which starts from the config's folder `base`."""
+    expanded = os.path.expanduser(place.replace("\\", "/"))  # noqa: PTH111  (never raises)
+    return Path(os.path.normpath(base.resolve() / expanded))

@@ -2,26 +2,24 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Annotated, Any, TypeVar
+from typing import Any
 
 from pydantic import (
     BaseModel,
-    BeforeValidator,
     ConfigDict,
-    Field,
     ValidationError,
     model_validator,
 )
-
-T = TypeVar("T")
 
 
 def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-# One value, or a list of values to try on devel.
-Axis = Annotated[list[T], BeforeValidator(listed), Field(min_length=1)]
+def list_of_lists(value: Any) -> Any:
+    """For keys that take a list, only a list of lists is a grid axis."""
+    values = listed(value)
+    return [*map(listed, values)] if any(isinstance(v, list) for v in values) else [values]
 
 
 class Section(BaseModel):
@@ -36,13 +34,13 @@ class Section(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
         if isinstance(given, dict):
-            keys = [field.alias or name for name, field in cls.model_fields.items()]
-            unknown = [str(key) for key in given if key not in keys]
-            if unknown:
-                raise ValueError(
-                    " ".join(f"Unknown key `{k}`. {nearest(k, keys)}" for k in unknown)
-                )
+            refuse_unknown_keys(given, [f.alias or name for name, f in cls.model_fields.items()])
         return given
+
+
+def refuse_unknown_keys(given: Iterable[Any], keys: list[str]) -> None:
+    if unknown := [str(key) for key in given if key not in keys]:
+        raise ValueError(" ".join(f"Unknown key `{k}`. {nearest(k, keys)}" for k in unknown))
 
 
 def nearest(word: str, allowed: Iterable[str]) -> str:

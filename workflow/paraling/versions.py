@@ -3,19 +3,17 @@
 from functools import cache
 from importlib import metadata
 
-# By the name that is imported.
-LIBRARIES = {
-    "hmmlearn": "hmmlearn",
+# By the name that is imported. A job's key covers those that its code imports, and any others
+# that its parts declare.
+COMMON_LIBRARIES = {
+    "av": "av",
     "matplotlib": "matplotlib",
     "numba": "numba",
     "numpy": "numpy",
-    "opensmile": "opensmile",
     "scipy": "scipy",
     "sklearn": "scikit-learn",
     "soundfile": "soundfile",
     "soxr": "soxr",
-    "torch": "torch",
-    "transformers": "transformers",
 }
 
 
@@ -27,6 +25,6 @@ def version_of(distribution: str) -> str | None:
         return None
 
 
-def library_versions() -> dict[str, str]:
-    names = ["paraling", "snakemake", *LIBRARIES.values()]
+def library_versions(*others: str) -> dict[str, str]:
+    names = ["paraling", "snakemake", *sorted({*COMMON_LIBRARIES.values(), *others})]
     return {name: version for name in names if (version := version_of(name))}

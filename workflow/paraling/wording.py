@@ -1,6 +1,7 @@
 """Counts and lists in words, for messages and the report."""
 
 from collections.abc import Iterable
+from typing import Any
 
 
 def counted(count: int, noun: str) -> str:
@@ -18,3 +19,23 @@ def first_few(items: Iterable[str], count: int = 5) -> str:
     items = list(items)
     more = f" and {len(items) - count:,} more" if len(items) > count else ""
     return ", ".join(items[:count]) + more
+
+
+def either(values: Iterable[Any]) -> str:
+    """Config values as in "0.1, 0.2 or 0.3"."""
+    return listing(map(value_text, values), "or")
+
+
+def value_text(value: Any) -> str:
+    """A config value, much as YAML spells it."""
+    if isinstance(value, dict):
+        return "{" + setting_text(value) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(value_text, value))}]"
+    if isinstance(value, bool) or value is None:
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def setting_text(setting: dict[str, Any]) -> str:
+    return ", ".join(f"{key}: {value_text(value)}" for key, value in setting.items())

@@ -1,51 +1,51 @@
-# A job is {corpus}/{task}/{system}, and for a refit also /{fold}.
+# From scores on devel to a choice, the tables, the report and the saved models.
 
 
-rule choose:
+use rule job as train_classifier with:
+    """A scikit-learn or an installed classifier, and its scores on devel."""
+    input:
+        frames=flow.reads("frames"),
+        vectors=flow.reads("vectors"),
+    output:
+        "work/train_classifier/{job}.parquet",
+    log:
+        "logs/train_classifier/{job}.log",
+
+
+use rule job as choose with:
     """Each fold's best setting on devel, with its calibration or fusion weights."""
     input:
-        flow.of("choose").inputs,
+        scores=flow.reads("scores"),
+        frames=flow.reads("frames"),
+        masks=flow.reads("masks"),
+        choices=flow.reads("choices"),
     output:
         "work/choose/{job}.state",
     log:
         "logs/choose/{job}.log",
-    group:
-        flow.of("choose").group
-    conda:
-        flow.environment
-    resources:
-        **flow.of("choose").resources,
-    params:
-        **flow.of("choose").params,
-    run:
-        flow.run(params, conda_env)
 
 
-rule refit:
+use rule job as refit with:
     """The chosen setting, fitted on train and devel, and its scores on test."""
     input:
-        flow.of("refit").inputs,
+        choices=flow.reads("choices"),
+        frames=flow.reads("frames"),
+        masks=flow.reads("masks"),
+        vectors=flow.reads("vectors"),
+        models=flow.reads("models"),
+        scores=flow.reads("scores"),
     output:
         "work/refit/{job}.parquet",
         "work/refit/{job}.state",
     log:
         "logs/refit/{job}.log",
-    group:
-        flow.of("refit").group
-    conda:
-        flow.environment
-    resources:
-        **flow.of("refit").resources,
-    params:
-        **flow.of("refit").params,
-    run:
-        flow.run(params, conda_env)
 
 
-rule evaluate:
+use rule job as evaluate with:
     """The tables of scores."""
     input:
-        flow.of("evaluate").inputs,
+        choices=flow.reads("choices", "evaluate"),
+        scores=flow.reads("scores", "evaluate"),
     output:
         report("scores.csv", category="Scores"),
         report("fold_scores.csv", category="Scores"),
@@ -55,49 +55,30 @@ rule evaluate:
         "summary.txt",
     log:
         "logs/evaluate/evaluate.log",
-    conda:
-        flow.environment
-    resources:
-        **flow.of("evaluate").resources,
-    params:
-        **flow.of("evaluate").params,
-    run:
-        flow.run(params, conda_env)
 
 
-rule write_report:
+use rule job as write_report with:
     """The page, and the exports for a paper."""
     input:
-        flow.of("write_report").inputs,
+        tables=flow.reads("tables"),
+        choices=flow.reads("choices"),
+        scores=flow.reads("scores"),
+        vectors=flow.reads("vectors"),
     output:
         report("report.html", category="Report"),
     log:
         "logs/write_report/write_report.log",
-    conda:
-        flow.environment
-    resources:
-        **flow.of("write_report").resources,
-    params:
-        **flow.of("write_report").params,
-    run:
-        flow.run(params, conda_env)
 
 
-rule train_model:
+use rule job as train_model with:
     """A system's best setting, fitted on all labelled clips."""
     input:
-        flow.of("train_model").inputs,
+        choices=flow.reads("choices"),
+        frames=flow.reads("frames"),
+        masks=flow.reads("masks"),
+        vectors=flow.reads("vectors"),
+        models=flow.reads("models"),
     output:
-        "models/{job}.model",
+        "models/{model}.model",
     log:
-        "logs/train_model/{job}.log",
-    group:
-        flow.of("train_model").group
-    conda:
-        flow.environment
-    resources:
-        **flow.of("train_model").resources,
-    params:
-        **flow.of("train_model").params,
-    run:
-        flow.run(params, conda_env)
+        "logs/train_model/{model}.log",

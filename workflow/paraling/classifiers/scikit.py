@@ -111,7 +111,7 @@ class ScikitEstimator(BaseEstimator):
         prediction and zero for the other classes. A regressor gives its predictions as
         (clips, 1), held within the range of the training targets.
         """
-        model = self.fitted_model()
+        model = self.load()
         return self._scores(model, self._rows(np.concatenate(feature_blocks(X), axis=1)))
 
     def predict(self, X: Blocks) -> np.ndarray:
@@ -142,7 +142,7 @@ class ScikitEstimator(BaseEstimator):
         """
         if hasattr(self, "model_"):
             return self
-        model = self.fitted_model()
+        model = self.load()
         try:
             packed = to_bytes(model)
             restored = from_bytes(packed, self.n_features_in_)
@@ -156,7 +156,7 @@ class ScikitEstimator(BaseEstimator):
         self.sklearn_version_, self.model_ = sklearn.__version__, packed
         return self
 
-    def fitted_model(self) -> Any:
+    def load(self) -> Any:
         """The scikit-learn estimator itself, which takes scaled features and numbered classes.
 
         A saved one is unpacked on first use. Under whichever version of scikit-learn, it must

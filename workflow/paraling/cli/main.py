@@ -27,7 +27,7 @@ def _dispatch(words: list[str]) -> int:
     # All after a workflow command's CONFIG belongs to Snakemake, whose options argparse would take.
     options: list[str] = []
     if words and words[0] in _WORKFLOW_COMMANDS and not {"-h", "--help"} & set(words):
-        own = 2 if words[1:] and not words[1].startswith("-") else 1
+        own = 2 if words[1:] and (words[1] == "-" or not words[1].startswith("-")) else 1
         words, options = words[:own], words[own:]
     arguments = _parser().parse_args(words)
     if arguments.command in _WORKFLOW_COMMANDS:
@@ -35,13 +35,13 @@ def _dispatch(words: list[str]) -> int:
 
         run(arguments.config, _WORKFLOW_COMMANDS[arguments.command][0], options)
     elif arguments.command == "check":
-        from paraling.cli.run import check
+        from paraling.cli.check import check
 
         check(arguments.config)
     elif arguments.command == "init":
         from paraling.cli.init import write_config
 
-        print(f"Wrote {write_config(arguments.path)}. Read it, then give it to `paraling run`.")
+        print(f"Wrote {write_config(arguments.path)}. Replace any FILL_IN, then `paraling run` it.")
     else:
         from paraling.cli.predict import predict
 

@@ -15,6 +15,7 @@ from paraling.audio.facts import AudioFacts
 from paraling.audio.limits import LONGEST_CLIP_SECONDS, SHORTEST_CLIP_SECONDS, span_fault
 from paraling.audio.probe import clip_fault, probe_files
 from paraling.audio.reading import Segment
+from paraling.corpus.dataset import channel_name
 from paraling.corpus.readers.manifest import read_manifest
 from paraling.corpus.readers.pattern import read_folder
 from paraling.corpus.readers.table import TableOptions
@@ -144,7 +145,13 @@ def _table(
     """The header, and then each clip's row."""
     timed = windows or any(recording.start is not None for recording in recordings)
     place = ["file", "start", "end"] if timed else ["file"]
-    yield [*place, "prediction", *(f"probability_{name}" for name in model.classes)]
+    channel = any(recording.channel is not None for recording in recordings)
+    yield [
+        *place,
+        *["channel"] * channel,
+        "prediction",
+        *(f"probability_{name}" for name in model.classes),
+    ]
     size = len(recordings) if model.needs_speakers else _BATCH
     for first in range(0, len(recordings), size):
         clips = list(_clips(recordings[first : first + size], windows, faults))
@@ -156,7 +163,10 @@ def _table(
                     continue
                 scores = outcome[None]
                 shares = model.calibration.probabilities(scores)[0] if model.classes else []
-                yield [*(getattr(clip, key) for key in place), model.decide(scores).item(), *shares]
+                where = [getattr(clip, key) for key in place] + [
+                    channel_name(clip.channel)
+                ] * channel
+                yield [*where, model.decide(scores).item(), *shares]
 
 
 def _clips(

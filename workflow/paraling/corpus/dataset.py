@@ -1,7 +1,7 @@
 """Checked clips, labels and folds: all that a run knows about its corpora."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from paraling.audio.reading import Segment
 
@@ -26,13 +26,21 @@ class Clip:
     file_state: str = field(default="", compare=False)  # the file's size and times at the check
 
     @property
+    def key(self) -> str:
+        return repr((self.corpus, self.file, self.start, self.end, self.channel))
+
+    @property
     def segment(self) -> Segment:
         return Segment(self.path, self.start, self.end, self.channel)
 
     @property
     def channel_name(self) -> str | None:
-        """The channel as tables show it: a letter, since tools count from either 0 or 1."""
-        return None if self.channel is None else chr(ord("A") + self.channel)
+        return channel_name(self.channel)
+
+
+def channel_name(channel: int | None) -> str | None:
+    """A channel as tables show it: a letter, since tools count from either 0 or 1."""
+    return None if channel is None else chr(ord("A") + channel)
 
 
 @dataclass(frozen=True)
@@ -57,6 +65,11 @@ class Task:
     marks: list[str] = field(default_factory=list)  # findings of the check that bear on its scores
 
     @property
+    def clips(self) -> list[int]:
+        """All that some fold uses, with a label or without."""
+        return sorted({*self.labels, *(clip for fold in self.folds for clip in fold.test)})
+
+    @property
     def classes(self) -> list[str]:
         """Sorted, as the columns of every system's outputs are. Regression has none."""
         return [] if self.kind == "regression" else sorted(set(map(str, self.labels.values())))
@@ -68,27 +81,5 @@ class Dataset:
     tasks: list[Task]
     notes: list[str] = field(default_factory=list)  # worth knowing, but not faults
     skipped: list[str] = field(default_factory=list)  # each clip left out, with its row and cause
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "clips": [[getattr(clip, name) for name in Clip.__slots__] for clip in self.clips],
-            "tasks": [
-                vars(task) | {"labels": [*task.labels.items()], "folds": [*map(vars, task.folds)]}
-                for task in self.tasks
-            ],
-            "notes": self.notes,
-            "skipped": self.skipped,
-        }
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Dataset":
-        tasks = [
-            task | {"labels": dict(task["labels"]), "folds": [Fold(**f) for f in task["folds"]]}
-            for task in saved["tasks"]
-        ]
-        return cls(
-            [Clip(*clip) for clip in saved["clips"]],
-            [Task(**task) for task in tasks],
-            saved["notes"],
-            saved["skipped"],
-        )
+    # The tables' column names, as `read_features` takes them, so that none becomes a feature.
+    columns: dict[str, list[str]] = field(default_factory=dict, compare=False)

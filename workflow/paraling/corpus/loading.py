@@ -21,9 +21,15 @@ def load_dataset(
     cache: Path | None,
     seed: int,
     sample_rate: int,
+    audio: bool = True,
 ) -> Dataset:
-    """Paths start from `base`. The facts about each file are kept in `cache`, unless it is None."""
-    checked = {name: check_corpus(name, each, base, cache) for name, each in corpora.items()}
+    """Paths start from `base`. The facts about each file are kept in `cache`, unless it is None.
+
+    Without `audio`, only the tables are read.
+    """
+    checked = {
+        name: check_corpus(name, each, base, cache, audio=audio) for name, each in corpora.items()
+    }
     clips: list[Clip] = []
     placed: dict[str, Placed] = {}
     for name, corpus in checked.items():
@@ -52,7 +58,11 @@ def load_dataset(
             notes.append(finding.note)
             task.marks.append(finding.mark)
     skipped = [f"{name}: {line}" for name, corpus in checked.items() for line in corpus.skipped]
-    return Dataset(clips, tasks, notes, skipped)
+    columns = {
+        "used_columns": sorted({name for c in checked.values() for name in c.used_columns}),
+        "corpus_columns": sorted({name for c in checked.values() for name in c.columns}),
+    }
+    return Dataset(clips, tasks, notes, skipped, columns)
 
 
 def _raise_faults(corpora: list[CheckedCorpus]) -> None:

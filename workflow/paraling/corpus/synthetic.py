@@ -58,7 +58,7 @@ def write_demo(
     splits = ["train"] * (speakers - 2 * held_out) + ["devel"] * held_out + ["test"] * held_out
     table = io.StringIO()
     manifest = csv.writer(table, lineterminator="\n")
-    manifest.writerow(["file", "speaker", "split", *TASKS, "voice", "cue_in", "cue_out"])
+    manifest.writerow(["file", "speaker", "split", *TASKS, "voice", "cue_start", "cue_end"])
     for number, split in enumerate(splits):
         rng = np.random.default_rng([seed, number])
         speaker, register = f"s{number + 1:02}", list(_VOICE_PITCH_HZ)[number % 2]

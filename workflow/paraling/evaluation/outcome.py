@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,6 +31,11 @@ class Trial:
     emptied: float = 0.0  # share of devel clips left whole because too little would remain
 
 
+class Mask(NamedTuple):
+    keep: np.ndarray  # true for each frame that is kept
+    offset: float = 0.0  # the second of the clip at which the frames start
+
+
 @dataclass(frozen=True)
 class PruningExhibit:
     """The best pruned setting on devel, in the first fold."""
@@ -39,8 +44,8 @@ class PruningExhibit:
     centres: np.ndarray  # (clusters, 2), the first two Fisher axes
     cluster_class: np.ndarray  # (clusters,) class name where homogeneous, else ""
     hop: float
-    devel_masks: dict[int, np.ndarray]  # by clip; true where a frame is kept
-    test_masks: dict[int, np.ndarray]  # of each fold's chosen setting, where that prunes
+    devel_masks: dict[int, Mask]  # by clip
+    test_masks: dict[int, Mask]  # of each fold's chosen setting, where that prunes
 
 
 @dataclass(frozen=True)
@@ -73,6 +78,7 @@ class SystemOutcome:
     test: Outputs  # has no rows where the corpus has no test clips
     optimistic: bool  # devel scores chose among settings or set weights
     marks: list[str] = field(default_factory=list)  # caveats that go wherever the scores go
+    methods: str = ""  # its parts' sentences
     pruning: PruningExhibit | None = None
     hmm: HmmExhibit | None = None
     weights: dict[str, float] | None = None  # a linear SVM's squared weight on each feature

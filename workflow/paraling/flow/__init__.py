@@ -1,1 +1,1 @@
-"""The plan of jobs and paths, their fingerprints, and how they are dispatched."""
+"""The plan of jobs, their keys and files, and the workers that run them."""

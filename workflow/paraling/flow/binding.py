@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +13,23 @@ from snakemake.io import ancient
 from snakemake.settings.types import DeploymentMethod
 
 from paraling.errors import ParalingError
-from paraling.flow import resources
 from paraling.flow.dispatch import Workers
-from paraling.flow.preparation import WORKFLOW, Request, prepare
-from paraling.flow.results_folder import STARTED, claim, ending
-from paraling.steps.stamps import is_current
-from paraling.steps.worksheet import Job, Worksheet
+from paraling.flow.plan import Job, Plan
+from paraling.flow.request import WORKFLOW, Request
+from paraling.flow.resources import Batch, batches, memory_mb, minutes
+from paraling.flow.results_folder import STARTED, claim, ending, move_outdated_to_history
+from paraling.flow.store.stamps import is_current
+from paraling.wording import listing
 
 SNAKEFILE = str(WORKFLOW / "Snakefile")
-# Tells the Snakemake processes of cluster jobs where the main process saved its worksheet.
+# Tells the Snakemake processes of cluster jobs where the main process saved its plan.
 FOLDER_VARIABLE = "PARALING_RESULTS"
+_WILDCARDS = {"train_model": "model"}  # its jobs have the same names as those of `choose`
 
 
 class Flow:
-    prepared: Worksheet | None = None  # by the command line, before it starts Snakemake
+    environment = str(WORKFLOW / "envs" / "paraling.yaml")
+    prepared: Plan | None = None  # by the command line, before it starts Snakemake
     prepared_workers: Workers | None = None
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
@@ -36,69 +39,123 @@ class Flow:
         prefix = Path(workflow.modifier.modify_path(".")).resolve() if is_module else None
         if workflow.is_main_process:
             try:
-                self.sheet = self.prepared or self._prepare(config, prefix)
+                self.plan = self.prepared or self._prepare(config, prefix)
                 self._check_conda()
-                claim(self.sheet, dry_run=workflow.output_settings.dryrun)
+                claim(self.plan, dry_run=workflow.output_settings.dryrun)
             except ParalingError as error:
                 sys.exit(str(error))
             if not is_module:
-                os.environ[FOLDER_VARIABLE] = str(self.sheet.folder)
+                os.environ[FOLDER_VARIABLE] = str(self.plan.folder)
                 self._anchor_paths()
         else:
-            self.sheet = Worksheet.load(prefix or Path(os.environ[FOLDER_VARIABLE]))
-        self.workdir = None if is_module else str(self.sheet.folder)
-        self.environment = str(WORKFLOW / "envs" / "paraling.yaml")
-        self._workers = self.prepared_workers or Workers(self.sheet.folder)
+            self.plan = Plan.load(prefix or Path(os.environ[FOLDER_VARIABLE]))
+        self.workdir = None if is_module else str(self.plan.folder)
+        self._workers = self.prepared_workers or Workers(self.plan.folder)
+        self._is_current = cache(partial(is_current, self.plan.folder))
+        self._by_wildcard = {
+            (_WILDCARDS.get(job.rule, "job"), job.name): job for job in self.plan.jobs.values()
+        }
 
     def files(self, goal: str) -> list[str]:
-        return self.sheet.goal_files(goal)
+        return [output for job in self.plan.goal_jobs(goal) for output in job.outputs]
 
-    def of(self, rule: str) -> "RuleJobs":
-        return RuleJobs(self, rule)
+    def job(self, wildcards: Any, only_job_of: str = "write_report") -> Job:
+        """The job that a rule's wildcard names. A rule without one has a single job."""
+        key = next(iter(wildcards.items()), ("job", only_job_of))
+        if key not in self._by_wildcard:
+            raise WorkflowError(f"This config has no job {key[1]}.")
+        return self._by_wildcard[key]
 
-    def run(self, params: Any, conda_env: str | None) -> None:
+    def reads(self, kind: str, *only_job_of: str) -> Callable[[Any], list[str]]:
+        """An input function for the files of one kind of data that a job reads.
+
+        Stamps alone say what is stale. A stale job also depends on this run's start, and so must
+        run. A current one ignores its inputs' times, unless the user forces some job.
+        """
+
+        def files(wildcards: Any) -> list[str]:
+            job, asked = self.job(wildcards, *only_job_of), self._started.dag_settings
+            found = [file for need in job.needs if need.gives == kind for file in need.outputs]
+            if self._workflow.is_main_process and not self._is_current(job):
+                return [*found, STARTED]
+            is_forced = asked.forceall or asked.forcerun or asked.forcetargets
+            return [*(found if is_forced else map(ancient, found)), ancient(STARTED)]
+
+        return files
+
+    def priority(self, wildcards: Any) -> int:
+        """The longest shards go first, so that no core waits for one at the end."""
+        job = self.job(wildcards)
+        return 0 if job.needs else round(job.seconds)
+
+    def threads(self, wildcards: Any) -> int:
+        return self.job(wildcards).resources.threads
+
+    @property
+    def resources(self) -> dict[str, Callable[..., int | None]]:
+        return {
+            "mem_mb": lambda wildcards, attempt: memory_mb(self.job(wildcards), attempt),
+            "runtime": lambda wildcards, attempt: minutes(self.job(wildcards), attempt),
+            "gpu": lambda wildcards: self.job(wildcards).resources.gpus or None,
+        }
+
+    def run(self, log: Any, conda_env: str | None) -> None:
+        job_id = (
+            Path(log[0])
+            .resolve()
+            .relative_to((self.plan.folder / "logs").resolve())
+            .with_suffix("")
+        )
         # -I keeps PYTHONPATH and the user's own packages out of the pinned environment.
         python = [f"{conda_env}/bin/python", "-I"] if conda_env else [sys.executable]
         try:
-            self._workers.run(params.job, python)
+            self._workers.run(str(job_id), python)
         except ParalingError as error:
-            raise WorkflowError(f"{params.job} failed. {error}") from None
+            raise WorkflowError(f"{job_id} failed. {error}") from None
 
     def print_ending(self, goal: str) -> None:
-        print(ending(self.sheet, goal))
+        print(ending(self.plan, goal))
 
-    def group(self, job: Job) -> str | None:
+    def group(self, wildcards: Any) -> str | None:
         """Names the job's batch on a cluster, and tells Snakemake how many to submit at once."""
-        if self._workflow.local_exec or not (batch := self._batches.get(job.id)):
+        if self._workflow.local_exec or not (batch := self._batches.get(self.job(wildcards).id)):
             return None
         settings = self._workflow.group_settings
         settings.group_components = {batch.name: batch.size, **settings.group_components}
         return batch.name
 
-    def share_workers_on_node(self) -> None:
-        """Snakemake would start a process for each job of a group. No profile reaches a node."""
-        if self._workflow.remote_exec:
-            self._workflow.execution_settings.use_threads = True
+    @cached_property
+    def _started(self) -> Any:
+        """The workflow, once its settings exist, which they do not while the rules are parsed."""
+        workflow = self._workflow
+        if workflow.remote_exec:  # it would start a process for each job of a group
+            workflow.execution_settings.use_threads = True
+        elif workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
+            move_outdated_to_history(self.plan)
+        return workflow
 
     @cached_property
-    def _batches(self) -> dict[str, resources.Batch]:
-        return resources.batches(self.sheet.jobs.values())
+    def _batches(self) -> dict[str, Batch]:
+        return batches(self.plan.jobs.values())
 
     @property
     def _uses_conda(self) -> bool:
         return DeploymentMethod.CONDA in self._workflow.deployment_settings.deployment_method
 
-    def _prepare(self, config: dict[str, Any], prefix: Path | None) -> Worksheet:
+    def _prepare(self, config: dict[str, Any], prefix: Path | None) -> Plan:
         if prefix:
-            return prepare(Request.read([], config), prefix)
+            return Request.read([], config).plan(prefix)
         settings = self._workflow.config_settings
         request = Request.read(settings.configfiles, settings.config)
-        return prepare(request, Path.cwd() if self._workflow.overwrite_workdir else request.results)
+        return request.plan(Path.cwd() if self._workflow.overwrite_workdir else None)
 
     def _check_conda(self) -> None:
-        if self._uses_conda and any(j.rule == "extract_encoder" for j in self.sheet.jobs.values()):
+        pins = Path(self.environment).read_text()
+        needed = {name for job in self.plan.jobs.values() for name in job.libraries}
+        if self._uses_conda and (absent := sorted(n for n in needed if f"- {n}==" not in pins)):
             raise ParalingError(
-                "The conda environment has no PyTorch. Run encoder systems without `--sdm conda`."
+                f"The conda environment lacks {listing(absent)}, which this config needs. "
+                "Run it without `--sdm conda`."
             )
 
     def _anchor_paths(self) -> None:
@@ -113,52 +170,8 @@ class Flow:
         def create_report_here(report_settings: Any, **others: Any) -> None:
             if hasattr(report_settings, "path"):
                 report_settings.path = here / report_settings.path
-                if report_settings.path.resolve() == self.sheet.folder / "report.html":
+                if report_settings.path.resolve() == self.plan.folder / "report.html":
                     sys.exit("That is paraling's own report.html. Give `--report` another name.")
             create_report(report_settings=report_settings, **others)
 
         workflow.create_report = create_report_here
-
-
-class RuleJobs:
-    """One rule's jobs, as the functions of its wildcards that Snakemake asks for."""
-
-    def __init__(self, flow: Flow, rule: str) -> None:
-        self._flow, self._rule = flow, rule
-
-    def job(self, wildcards: Any) -> Job:
-        name = f"{self._rule}/{wildcards.get('job', self._rule)}"
-        if name not in self._flow.sheet.jobs:
-            raise WorkflowError(f"This config has no job {name}.")
-        return self._flow.sheet.jobs[name]
-
-    def inputs(self, wildcards: Any) -> list[str]:
-        """A job whose stamp is out of date also depends on this run's start, and so must run."""
-        self._flow.share_workers_on_node()  # here, as no settings exist while rules are parsed
-        job = self.job(wildcards)
-        return [
-            *job.inputs,
-            ancient(STARTED) if is_current(self._flow.sheet.folder, job) else STARTED,
-        ]
-
-    def priority(self, wildcards: Any) -> int:
-        """The longest shards go first, so that no core waits for one at the end."""
-        return round(self.job(wildcards).seconds)
-
-    def group(self, wildcards: Any) -> str | None:
-        return self._flow.group(self.job(wildcards))
-
-    @property
-    def params(self) -> dict[str, Callable[..., str]]:
-        return {
-            "job": lambda wildcards: self.job(wildcards).id,
-            "spec": lambda wildcards: self.job(wildcards).spec,
-            "code": lambda wildcards: self.job(wildcards).code,
-        }
-
-    @property
-    def resources(self) -> dict[str, Callable[..., int]]:
-        return {
-            "mem_mb": lambda wildcards, attempt: resources.memory_mb(self.job(wildcards), attempt),
-            "runtime": lambda wildcards, attempt: resources.minutes(self.job(wildcards), attempt),
-        }

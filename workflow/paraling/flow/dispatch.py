@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from paraling.errors import ParalingError
-from paraling.steps.layout import log_file
+from paraling.flow.store.paths import log_file
 
 WORKER = ["-P", str(Path(__file__).with_name("worker.py"))]
 PROGRESS_SECONDS = 15

@@ -6,12 +6,11 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from paraling.audio.limits import LONGEST_CLIP_SECONDS
-from paraling.steps.worksheet import Job
+from paraling.flow.plan import Job
 
 # Snakemake asks for a group's memory times its cores, and for its minutes over its cores.
 BATCH_CORES = 4  # as `cores` in profiles/slurm
 BATCH_MINUTES = 60
-_SLOWER = {"extract_encoder": 10}  # than the 10 times real time that other rules are given
 
 
 class Batch(NamedTuple):
@@ -21,16 +20,15 @@ class Batch(NamedTuple):
 
 def memory_mb(job: Job, attempt: int) -> int:
     """A job holds one fold at a time: its frames' codes or points, and its clips' vectors."""
-    needed = 2500 + (0.03 * job.seconds + 0.15 * job.clips) / job.folds
-    if job.rule == "extract_encoder":
-        needed += 3000  # the model
-    elif job.rule.startswith("extract_"):  # openSMILE's buffers, should the shard be one long clip
+    folds = len(job.arguments.get("folds", ())) or 1
+    needed = 2500 + job.resources.memory_mb + (0.03 * job.seconds + 0.15 * job.clips) / folds
+    if not job.needs:  # a front end's buffers, should the shard be one long clip
         needed += 0.25 * min(job.seconds, LONGEST_CLIP_SECONDS)
     return math.ceil(needed) * 2 ** (attempt - 1)
 
 
 def minutes(job: Job, attempt: int) -> int:
-    return math.ceil(4 + job.seconds * _SLOWER.get(job.rule, 1) / 600) * 2 ** (attempt - 1)
+    return math.ceil(4 + job.seconds * job.resources.slowness / 600) * 2 ** (attempt - 1)
 
 
 def batches(jobs: Iterable[Job]) -> dict[str, Batch]:
@@ -38,11 +36,10 @@ def batches(jobs: Iterable[Job]) -> dict[str, Batch]:
 
     A batch's jobs have one rule and one depth in the DAG, so no two batches wait for each other.
     """
-    depths: dict[str, int] = {}
+    depths: dict[Job, int] = {}
     alike: defaultdict[str, list[Job]] = defaultdict(list)
     for job in jobs:
-        depth = 1 + max((depths[file] for file in job.inputs), default=0)
-        depths |= dict.fromkeys(job.outputs, depth)
+        depths[job] = depth = 1 + max((depths[need] for need in job.needs), default=0)
         if minutes(job, 1) <= BATCH_MINUTES / 2:
             alike[f"{job.rule}_{depth}"].append(job)
     found: dict[str, Batch] = {}

@@ -1,39 +1,77 @@
-"""One run at a time in a results folder, and no harm to files that are not ours."""
+"""One run at a time in a results folder, and no file lost there, whether ours or the user's."""
 
 import fcntl
 import os
+import shutil
 import sys
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from paraling.errors import ParalingError
-from paraling.steps.stamps import read_stamp
-from paraling.steps.worksheet import PRIVATE, Worksheet
+from paraling.flow.plan import GOALS, PRIVATE, Plan
+from paraling.flow.store.stamps import is_current, stamped_files
+from paraling.wording import first_few
 
 STARTED = f"{PRIVATE}/started"
 
 
-def claim(sheet: Worksheet, *, dry_run: bool) -> None:
-    started = sheet.folder / STARTED
-    _refuse_foreign_files(sheet)
-    _refuse_demo_over_real_results(sheet)
+def claim(plan: Plan, *, dry_run: bool) -> None:
+    started = plan.folder / STARTED
+    _refuse_foreign_files(plan)
+    _refuse_demo_over_real_results(plan)
     if not dry_run:
-        _lock(sheet.folder)
-        sheet.save()
+        _lock(plan.folder)
+        plan.save()
     if not dry_run or not started.exists():
         started.write_text(str(time.time()))
 
 
-def ending(sheet: Worksheet, goal: str) -> str:
+def outdated_files(plan: Plan) -> list[str]:
+    """The tables, report, exports and models that this plan would not give as they are."""
+    folder = plan.folder
+    models = [path.relative_to(folder / "models") for path in folder.glob("models/*/*/*.model")]
+    ids = [f"{rule}/{rule}" for rule in GOALS["all"]]
+    ids += [f"train_model/{model.with_suffix('')}" for model in sorted(models)]
+    stale = [
+        each for each in ids if each not in plan.jobs or not is_current(folder, plan.jobs[each])
+    ]
+    return [
+        name for each in stale for name in stamped_files(folder, each) if (folder / name).exists()
+    ]
+
+
+def move_outdated_to_history(plan: Plan) -> None:
+    """Each run does this first, so all that stays was made by the config that it then records."""
+    folder, recorded = plan.folder, plan.folder / PRIVATE / "config.yaml"
+    if outdated := outdated_files(plan):
+        (folder / "history").mkdir(exist_ok=True)
+        kept = folder / "history" / time.strftime("%Y-%m-%d_%H%M%S")
+        while kept.exists():
+            kept = kept.with_name(f"{kept.name}+")
+        kept.mkdir()
+        if recorded.exists():
+            (kept / recorded.name).write_bytes(recorded.read_bytes())
+        for name in outdated:
+            (kept / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(folder / name, kept / name)
+            with suppress(OSError):  # folders go only once they are empty
+                os.removedirs((folder / name).parent)
+        shown = dict.fromkeys("exports/" if n.startswith("exports/") else n for n in outdated)
+        print(f"Moved what is outdated or edited to {kept}: {first_few(shown, 12)}.", flush=True)
+    recorded.write_text(plan.config_text, encoding="utf-8")
+
+
+def ending(plan: Plan, goal: str) -> str:
     """What a finished run prints."""
     if goal == "train":
-        models = [sheet.folder / file for file in sheet.goal_files(goal)]
-        older = sorted({*sheet.folder.glob("models/*/*/*.model")} - {*models})
-        lines = [f"Left from an earlier config: {model}" for model in older]
-        return "\n".join([*lines, *(f"Model: {model}" for model in models)])
-    summary = (sheet.folder / "summary.txt").read_text(encoding="utf-8")
-    return f"\n{summary.rstrip()}\n\nReport: {sheet.folder / 'report.html'}"
+        tabled = dict.fromkeys(each.name for each in plan.shown if not each.takes_new_audio)
+        lines = [f"`{name}` reads a table and not audio, so it has no model." for name in tabled]
+        lines += [f"Model: {plan.folder / job.outputs[0]}" for job in plan.goal_jobs(goal)]
+        return "\n".join(lines)
+    summary = (plan.folder / "summary.txt").read_text(encoding="utf-8")
+    return f"\n{summary.rstrip()}\n\nReport: {plan.folder / 'report.html'}"
 
 
 @cache
@@ -50,32 +88,28 @@ def _lock(folder: Path) -> None:
         print(f"{folder} cannot be locked. Start no other run there meanwhile.", file=sys.stderr)
 
 
-def _refuse_foreign_files(sheet: Worksheet) -> None:
-    folder = sheet.folder
+def _refuse_foreign_files(plan: Plan) -> None:
     foreign = [
-        str(folder / output)
-        for job in sheet.jobs.values()
+        str(plan.folder / output)
+        for goal in GOALS
+        for job in plan.goal_jobs(goal)
         for output in job.outputs
-        if not output.startswith("work/")
-        and os.path.lexists(folder / output)
-        and read_stamp(folder, job) is None
+        if os.path.lexists(plan.folder / output)
+        and output not in stamped_files(plan.folder, job.id)
     ]
     if foreign:
-        raise ParalingError(
-            "\n  ".join(
-                ["paraling has no record of making these, and would replace them:", *foreign]
-            )
-            + "\nMove them, or name another folder with `results`."
-        )
+        lines = ["paraling has no record of making these, and would replace them:", *foreign]
+        advice = "\nMove them, or name another folder with `results`."
+        raise ParalingError("\n  ".join(lines) + advice)
 
 
-def _refuse_demo_over_real_results(sheet: Worksheet) -> None:
-    """Forgetting to name the config must not cost a study its tables and report."""
-    studied = sheet.folder / PRIVATE / "real-corpora"
-    if not all(corpus["synthetic"] for corpus in sheet.config["corpora"].values()):
+def _refuse_demo_over_real_results(plan: Plan) -> None:
+    """Forgetting to name the config must not push a study's tables and report aside."""
+    studied = plan.folder / PRIVATE / "real-corpora"
+    if not all(corpus.synthetic for corpus in plan.config.corpora.values()):
         studied.touch()
-    elif studied.exists() and (sheet.folder / "scores.csv").exists():
+    elif studied.exists() and (plan.folder / "scores.csv").exists():
         raise ParalingError(
-            f"The demo would replace your results in {sheet.folder}. "
+            f"The demo would replace your results in {plan.folder}. "
             "Name your config, or run the demo in another folder."
         )

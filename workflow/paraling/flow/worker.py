@@ -19,21 +19,21 @@ from pathlib import Path
 
 def serve(folder: Path) -> None:
     from paraling.errors import ParalingError
-    from paraling.steps.execution import run_job
-    from paraling.steps.layout import log_file
-    from paraling.steps.worksheet import Worksheet
+    from paraling.flow.execution import run_job
+    from paraling.flow.plan import Plan
+    from paraling.flow.store.paths import log_file
 
     requests: queue.Queue[str] = queue.Queue()
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     importlib.import_module("sklearn.base")  # the slowest import, while no job has come yet
-    sheet = None
+    plan = None
     while job_id := requests.get():
         fault = None
         try:
-            sheet = sheet or Worksheet.load(folder)
+            plan = plan or Plan.load(folder)
             _log_to(folder / log_file(job_id))
-            run_job(sheet, sheet.jobs[job_id])
+            run_job(plan, plan.jobs[job_id])
         except (ParalingError, OSError) as error:
             fault = str(error)
         except Exception as error:

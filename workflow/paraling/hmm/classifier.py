@@ -7,13 +7,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from paraling.features.frames import Frames, FramesLike
-from paraling.features.inputs import Labels
-from paraling.hmm.background import BackgroundModel
-from paraling.hmm.class_models import ClassModels
-from paraling.hmm.first_codebook import FirstCodebook
+from paraling.features.inputs import Labels, as_frames
 from paraling.hmm.inputs import checked_frames
-from paraling.hmm.projection import StackedProjection
-from paraling.hmm.quantiser import Quantiser
+from paraling.parts.chain import GIVEN, chain_over
+from paraling.parts.context import TaskContext
+from paraling.parts.hmm import PROJECTION, QUANTISER, class_models_stage, projection_stage
+from paraling.parts.stage import Stage, lineage
 
 
 class HmmClassifier(ClassifierMixin, BaseEstimator):
@@ -105,32 +104,12 @@ class HmmClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: FramesLike, y: Labels) -> Self:
         """Learn from one label for each clip."""
-        llds = checked_frames(X)
-        first = FirstCodebook(
-            codewords=self.first_codewords,
-            compress=self.compress,
-            energy=self.energy,
-            seed=self.seed,
-        ).fit(llds, y)
-        self.projection_ = StackedProjection(dimensions=self.dimensions, context=self.context)
-        self.projection_.fit(llds, codebook=first)
-        self.quantiser_ = Quantiser(
-            codewords=self.codewords, top=self.top, energy=self.energy, seed=self.seed
-        ).fit(self.projection_.transform(llds), y, llds=llds)
-        codes = self._codes(llds)
-        background = BackgroundModel(
-            states=self.states,
-            silence=self.silence,
-            iterations=self.background_iterations,
-            seed=self.seed,
-        ).fit(codes, quantiser=self.quantiser_)
-        self.models_ = ClassModels(
-            training=self.training, path=self.path, iterations=self.iterations, eta=self.eta
-        ).fit(codes, y, background=background)
+        last = self._graph()
+        chain = chain_over(checked_frames(X), last, y)
+        fitted = [chain.estimator(stage) for stage in lineage(last)[1:]]
+        _, self.projection_, self.quantiser_, _, self.models_ = fitted
         self.classes_ = self.models_.classes_
-        self.curves_ = (
-            first.curves_ | self.quantiser_.curves_ | background.curves_ | self.models_.curves_
-        )
+        self.curves_ = {k: v for each in fitted for k, v in getattr(each, "curves_", {}).items()}
         return self
 
     def class_scores(self, X: FramesLike) -> np.ndarray:
@@ -154,4 +133,13 @@ class HmmClassifier(ClassifierMixin, BaseEstimator):
         return self.models_.describe(self._codes(X))
 
     def _codes(self, X: FramesLike) -> Frames:
-        return self.quantiser_.transform(self.projection_.transform(X), llds=X)
+        codes, fitted = (
+            self._graph().sources[0],
+            {PROJECTION: self.projection_, QUANTISER: self.quantiser_},
+        )
+        return chain_over(as_frames(X), codes, fitted=fitted).output(codes)
+
+    def _graph(self) -> Stage:
+        parameters, context = self.get_params(), TaskContext("y", seed=self.seed)
+        projected = projection_stage(GIVEN, parameters, context)
+        return class_models_stage(GIVEN, projected, parameters, context)

@@ -8,10 +8,11 @@ from sklearn.utils.validation import check_is_fitted
 from paraling.features.frames import Frames, FramesLike
 from paraling.features.inputs import Labels, as_frames
 from paraling.features.kept_frames import kept_frames
-from paraling.pruning.fisher import FisherProjection
-from paraling.pruning.homogeneity import HomogeneityMask
+from paraling.parts.chain import GIVEN, chain_over
+from paraling.parts.context import TaskContext
+from paraling.parts.pruning import FISHER, KMEANS, MASKS, mask_stage
+from paraling.parts.stage import Stage, lineage
 from paraling.pruning.interpolation import InterpolateCuts
-from paraling.pruning.kmeans import FrameClusters
 
 
 class FramePruner(TransformerMixin, BaseEstimator):
@@ -81,31 +82,27 @@ class FramePruner(TransformerMixin, BaseEstimator):
 
     def fit(self, X: FramesLike, y: Labels) -> Self:
         """Learn from one label for each clip."""
-        frames = as_frames(X)
-        projection = FisherProjection().fit(frames, y)
-        clusters = FrameClusters(clusters=self.clusters, seed=self.seed)
-        by_rate = self.threshold is None
-        self.mask_ = HomogeneityMask(
-            threshold=self.threshold,
-            drop_rate=self.drop_rate if by_rate else None,
-            balanced=by_rate if self.balanced is None else self.balanced,
-            min_gap=self.min_gap,
-            smooth=self.smooth,
-            unit=self.unit,
-            rest_class=self.rest_class,
-        ).fit(clusters.fit_transform(projection.transform(frames)), y, llds=frames)
-        self.projection_, self.clusters_ = projection, clusters
+        last = self._graph()
+        chain = chain_over(as_frames(X), last, y)
+        self.projection_, self.clusters_, self.mask_ = map(chain.estimator, lineage(last)[1:])
         return self
 
     def masks(self, X: FramesLike) -> Frames:
         """For each clip, a bool array of shape (frames,) that is true where a frame is kept."""
         check_is_fitted(self)
-        frames = as_frames(X)
-        ids = self.clusters_.transform(self.projection_.transform(frames))
-        return self.mask_.transform(ids, llds=frames)
+        fitted = {FISHER: self.projection_, KMEANS: self.clusters_, MASKS: self.mask_}
+        return chain_over(as_frames(X), last := self._graph(), fitted=fitted).output(last)
 
     def transform(self, X: FramesLike) -> Frames:
         """For each clip, its (kept frames, columns) matrix."""
         frames = as_frames(X)
         cut = InterpolateCuts().transform if self.interpolate else kept_frames
         return cut(frames, self.masks(frames))
+
+    def _graph(self) -> Stage:
+        by_rate = self.threshold is None
+        parameters = self.get_params() | {
+            "drop_rate": self.drop_rate if by_rate else None,
+            "balanced": by_rate if self.balanced is None else self.balanced,
+        }
+        return mask_stage(GIVEN, parameters, TaskContext("y", seed=self.seed))

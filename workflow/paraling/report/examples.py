@@ -12,7 +12,8 @@ from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Picture, Sound, place
 from paraling.report.masks import stretches
-from paraling.report.text import percent, value_text
+from paraling.report.text import percent
+from paraling.wording import value_text
 
 _CLIPS = 3
 _SECONDS = 10.0  # shown of each
@@ -32,7 +33,7 @@ def clip_name(clip: Clip) -> str:
 
 def example_clips(task: TaskResults, exhibit: PruningExhibit) -> list[int]:
     """For the first few classes, the pruned devel clip with the median share of dropped frames."""
-    masks = exhibit.devel_masks
+    masks = {clip: mask.keep for clip, mask in exhibit.devel_masks.items()}
     pruned = [clip for clip, mask in masks.items() if not mask.all()] or list(masks)
     by_label: dict[str | float, list[int]] = {}
     for clip in sorted(pruned, key=lambda clip: (masks[clip].mean(), clip)):
@@ -54,11 +55,11 @@ def blocks(
         runs = stretches(mask, exhibit.hop, len(signal) / _RATE)
         panels.append(
             figures.Spectrogram(
-                f"{number}. {label}: {percent(1 - mask.mean())} % dropped",
+                f"{number}. {label}: {percent(1 - mask.keep.mean())} % dropped",
                 _decibels(signal),
                 len(signal) / _RATE,
                 _RATE / 2000,
-                [(a, b) for a, b, kept in runs if not kept],
+                [(a, b) for a, b, word in runs if word == "dropped"],
             )
         )
         names.append(f"{number}. {clip_name(clip)}")

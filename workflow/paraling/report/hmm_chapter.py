@@ -7,7 +7,8 @@ from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.examples import clip_name
-from paraling.report.text import fixed, percent, value_text
+from paraling.report.text import fixed, percent
+from paraling.wording import value_text
 
 _HMM_TYPES = ("hmm", "gaussian_hmm")
 _COMPARED_TYPES = (*_HMM_TYPES, "svm", "fusion")

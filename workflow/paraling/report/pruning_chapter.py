@@ -10,11 +10,12 @@ from paraling.evaluation.outcome import PruningExhibit, SystemOutcome, Trial
 from paraling.evaluation.results import OPTIMISTIC, TaskResults
 from paraling.report import examples, figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.text import percent, setting_text, value_text
+from paraling.report.text import percent
 from paraling.report.verdicts import (
     choice_text,
     measure_of,
 )
+from paraling.wording import setting_text, value_text
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,8 @@ from paraling.evaluation.result_rows import (
 )
 from paraling.evaluation.results import TaskResults, assess
 from paraling.report.summary import summary
-from paraling.report.text import value_text, write_csv, write_text
+from paraling.report.text import write_csv, write_text
+from paraling.wording import value_text
 
 
 def write_tables(outcome: RunOutcome, folder: Path) -> None:

@@ -5,10 +5,24 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from paraling.files import written_atomically
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NAMES = [
+    "corpus",
+    "task",
+    "system",
+    "compare_to",
+    "fold",
+    "file",
+    "speaker",
+    "label",
+    "prediction",
+]
 _NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _LATEX = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
@@ -80,16 +94,13 @@ def p_value(p: float) -> str:
     return "<0.001" if p < 0.001 else fixed(p, 3)
 
 
-def value_text(value: Any) -> str:
-    """A config value, much as YAML spells it."""
-    if isinstance(value, dict):
-        return "{" + setting_text(value) + "}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(value_text, value))}]"
-    if isinstance(value, bool) or value is None:
-        return str(value).lower()
-    return f"{value:g}" if isinstance(value, float) else str(value)
+def read_csv(path: Path) -> "pd.DataFrame":
+    """One of our tables, with names as the text that they were: `03`, `NA` and `=a` stay so."""
+    import pandas as pd
 
-
-def setting_text(setting: dict[str, Any]) -> str:
-    return ", ".join(f"{key}: {value_text(value)}" for key, value in setting.items())
+    table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, str), keep_default_na=False, na_values="")
+    for column in table.columns.intersection(_NAMES):
+        table[column] = table[column].str.replace(r"^'(?=[=+@\t\r-])", "", regex=True)
+    if "label" in table and not table.columns.str.startswith("score_").any():  # only regression
+        table[["label", "prediction"]] = table[["label", "prediction"]].astype(float)
+    return table

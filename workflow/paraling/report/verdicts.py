@@ -8,8 +8,8 @@ import numpy as np
 from paraling.evaluation.outcome import SystemOutcome
 from paraling.evaluation.results import Comparison, TaskResults
 from paraling.evaluation.statistics import ALPHA
-from paraling.report.text import fixed, p_value, setting_text
-from paraling.wording import counted
+from paraling.report.text import fixed, p_value
+from paraling.wording import counted, setting_text
 
 _MANY_SPEAKERS = 30
 

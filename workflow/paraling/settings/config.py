@@ -1,26 +1,65 @@
 """The whole config."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationError, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
+from paraling.audio.change_kinds import Change, parse_change
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.sections import Section, faults, listed, nearest
-from paraling.settings.noise import ConditionSettings
-from paraling.settings.report import ReportSettings
-from paraling.settings.systems import BUILT_IN, FusionSettings, SystemSettings, system_from
+from paraling.settings.systems import BUILT_IN, System
 
-System = Annotated[SystemSettings, PlainValidator(system_from)]
+
+class ReportSettings(Section):
+    embed_audio: bool = Field(
+        default=False,
+        description="Put the example clips' audio in the page. Recordings are personal data.",
+    )
+    figures: Annotated[list[Literal["svg", "pdf"]], BeforeValidator(listed)] = Field(
+        default=["svg"], description="Formats of the figures in `exports/`."
+    )
+    masks: Annotated[list[Literal["textgrid", "audacity"]], BeforeValidator(listed)] = Field(
+        default=[],
+        description="Export every clip's pruning mask as Praat TextGrids or Audacity labels. "
+        "The page's example clips get both in any case.",
+    )
+    functionals: Annotated[list[Literal["parquet", "arff"]], BeforeValidator(listed)] = Field(
+        default=[], description="Export the functionals of each unpruned SVM system."
+    )
+
+
+class Condition(Section):
+    """A corpus's `noise`: a change, and beside its keys the clips that undergo it."""
+
+    change: Change
+    clips: Literal["test", "all"] = "test"
+
+    @classmethod
+    def of(cls, given: Any) -> Self:
+        keys = dict(given) if isinstance(given, dict) else {"kind": given}
+        return cls(clips=keys.pop("clips", "test"), change=parse_change(keys))
+
+
+SystemSection = Annotated[System, PlainValidator(System.of), PlainSerializer(System.as_json)]
 
 
 class CorpusEntry(CorpusSettings):
     synthetic: bool = Field(
         default=False, description="Instead of a source: make the synthetic demo corpus."
     )
-    noise: ConditionSettings | None = Field(
-        default=None, description="Add seeded noise to the test clips, or to all."
+    noise: Annotated[Condition, BeforeValidator(Condition.of)] | None = Field(
+        default=None, description="A seeded change to the test clips, or with `clips: all` to all."
     )
 
     @model_validator(mode="before")
@@ -35,7 +74,7 @@ class CorpusEntry(CorpusSettings):
 
 class Config(Section):
     corpora: dict[str, CorpusEntry] = Field(min_length=1, description="The corpora, by name.")
-    systems: dict[str, System] | None = Field(
+    systems: dict[str, SystemSection] | None = Field(
         default=None,
         min_length=1,
         description="The systems, by name, or a list of built-in ones. By default all of those.",
@@ -68,24 +107,23 @@ class Config(Section):
         self.needed_systems()
         return self
 
-    @property
-    def shown_systems(self) -> dict[str, SystemSettings]:
-        return self.systems or BUILT_IN
+    @cached_property
+    def shown_systems(self) -> dict[str, System]:
+        return self.systems or {name: System.of(name) for name in BUILT_IN}
 
-    def needed_systems(self) -> dict[str, SystemSettings]:
-        """The systems and the members of their fusions, each member before its fusion."""
+    def needed_systems(self) -> dict[str, System]:
+        """The shown systems and those whose scores they take, each member before its fusion."""
         known, needed = BUILT_IN | self.shown_systems, {}
 
         def visit(name: str, within: tuple[str, ...]) -> None:
             if name not in known or name in within:
                 hint = "It would contain itself." if name in within else nearest(name, known)
                 raise ValueError(f"systems.{within[-1]}.members: `{name}` cannot be one. {hint}")
-            if name in needed:
-                return
-            if isinstance(system := known[name], FusionSettings):
-                for member in (member for members in system.members for member in members):
+            if name not in needed:
+                system = self.shown_systems.get(name) or System.of(name)
+                for member in system.own.systems():
                     visit(member, (*within, name))
-            needed[name] = system
+                needed[name] = system
 
         for name in self.shown_systems:
             visit(name, ())
@@ -93,7 +131,7 @@ class Config(Section):
 
     def as_json(self) -> dict[str, Any]:
         """With defaults filled in, and without the results folder, which changes no result."""
-        systems = {name: each.model_dump(mode="json") for name, each in self.shown_systems.items()}
+        systems = {name: system.as_json() for name, system in self.shown_systems.items()}
         return self.model_dump(mode="json", exclude={"results", "systems"}) | {"systems": systems}
 
 

@@ -1,100 +1,155 @@
-"""The `systems` section: each type of system, and the built-in ones."""
+"""A system's section: the keys of the part that `type` names, and those that types share."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
-from paraling.features.smile_sets import FEATURE_SETS, PRUNABLE_SETS
-from paraling.sections import Axis, Section, listed, nearest
-from paraling.settings.noise import NoiseSettings
-from paraling.settings.pruning import PRUNING_PRESETS, PruningSettings
+from paraling.audio.change_kinds import Change
+from paraling.features.smile_sets import FEATURE_SETS
+from paraling.parts.contract import Axis, Part, Settings
+from paraling.parts.front_ends import ENCODER, LLDS, EncoderSettings
+from paraling.parts.pruning import PRUNING_PRESETS, PruningSettings
+from paraling.parts.register import find_part, installed_parts, loaded_parts
+from paraling.sections import listed, nearest, refuse_unknown_keys
+
+# What a part must take and give to fill each role.
+_ROLES = {
+    "front end": ({"audio", "clips"}, {"frames", "vectors"}),
+    "pooling": ({"frames"}, {"vectors"}),
+    "type of system": ({"audio", "clips", "frames", "vectors", "scores"}, {"scores"}),
+}
+
+BUILT_IN: dict[str, dict[str, Any]] = {
+    "baseline": {"type": "svm"},
+    "pruned": {"type": "svm", "pruning": "auto"},
+    "hmm": {"type": "hmm"},
+    "fused": {"type": "svm", "pooling": ["functionals", "fisher_vectors"]},
+}
 
 
-def _known_set(name: str) -> str:
-    if name not in FEATURE_SETS:
-        raise ValueError(f"`{name}` is not an openSMILE set. {nearest(name, FEATURE_SETS)}")
-    return name
+@dataclass(frozen=True)
+class NamedPart:
+    """A part with its settings, and the config's spelling of both."""
+
+    part: Part
+    settings: Settings
+    spelling: Any
 
 
-def _list_of_lists(value: Any) -> Any:
-    """For keys that take a list, only a list of lists is a grid axis."""
-    values = listed(value)
-    return [*map(listed, values)] if any(isinstance(v, list) for v in values) else [values]
+def _part_in_role(name: str, role: str, other_names: tuple[str, ...] = ()) -> Part:
+    def fits(part: Part | None) -> bool:
+        takes, gives = _ROLES[role]
+        if part is None or not part.offered or (part.fitted and part.gives == "frames"):
+            return False
+        return part.takes in takes and part.gives in gives
+
+    if (part := find_part(name)) and fits(part):
+        return part
+    names = [each for each in (*loaded_parts(), *installed_parts()) if fits(find_part(each))]
+    raise ValueError(f"`{name}` is not a {role}. {nearest(name, [*other_names, *names])}")
 
 
-Count = Annotated[int, Field(ge=1, le=10_000)]
-Pooling = Literal["functionals", "fisher_vectors", "moments"]
-LayerSet = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
+def _named_part(given: Any, role: str, other_names: tuple[str, ...] = ()) -> NamedPart:
+    """From `NAME`, `{NAME: {KEY: VALUE}}`, or `{NAME: VALUE}` for the part's first key."""
+    if isinstance(given, dict) and len(given) != 1:
+        raise ValueError(f"Give one {role}: `NAME`, or `{{NAME: {{KEY: VALUE}}}}`.")
+    name, keys = next(iter(given.items())) if isinstance(given, dict) else (given, None)
+    part = _part_in_role(str(name), role, other_names)
+    if not isinstance(keys, dict):
+        keys = {} if keys is None else {next(iter(part.settings.model_fields), "value"): keys}
+    return NamedPart(part, part.settings.model_validate(keys), given)
 
 
-class TrainedSettings(Section):
+def _front_end(given: Any) -> NamedPart:
+    if given in FEATURE_SETS:
+        return NamedPart(LLDS, LLDS.settings.model_validate({"feature_set": given}), given)
+    return _named_part(given, "front end", FEATURE_SETS)
+
+
+def _changes(given: Any) -> Any:
+    return [] if str(given).lower() in ("none", "false") else listed(given)
+
+
+_AS_SPELT = PlainSerializer(lambda named: named.spelling)
+FrontEnd = Annotated[NamedPart, PlainValidator(_front_end), _AS_SPELT]
+Pooling = Annotated[NamedPart, PlainValidator(lambda v: _named_part(v, "pooling")), _AS_SPELT]
+Changes = Annotated[list[Change], BeforeValidator(_changes), Field(max_length=20)]
+
+
+class AudioSettings(Settings):
+    prepare: Changes = Field(
+        default=[],
+        description="Changes to every clip before its features are taken, or `none`.",
+    )
+    augment: Changes = Field(
+        default=[], description="Each entry adds a changed copy of every training clip."
+    )
+
+
+class FrameSettings(AudioSettings):
+    features: Axis[FrontEnd] = Field(
+        default=["IS12"],  # type: ignore[list-item]
+        description="An openSMILE set, `{table: FILE}`, or an installed front end. "
+        "The HMMs' default is `IS11`.",
+    )
+    encoder: EncoderSettings | None = Field(
+        default=None,
+        description="Instead of `features`: a model's name on huggingface.co, or its folder.",
+    )
     speaker_normalisation: bool = Field(
         default=False,
         description="Standardise per speaker. Reads the test speaker's unlabelled audio.",
     )
-    augment: Annotated[list[NoiseSettings], BeforeValidator(listed), Field(max_length=20)] = Field(
-        default=[], description="Each entry adds a noisy copy of every training clip."
-    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _gather_the_encoders_keys(cls, given: dict[str, Any]) -> dict[str, Any]:
+        rest = {k: v for k, v in given.items() if k not in ("layers", "precision")}
+        keys = {k: v for k, v in given.items() if k not in rest and v is not None}
+        if not given.get("encoder"):
+            if keys:
+                raise ValueError(f"`{min(keys)}` needs an `encoder`.")
+            return rest
+        return rest | {"encoder": keys | {"model": given["encoder"]}}
+
+    @property
+    def front_ends(self) -> list[NamedPart]:
+        return [NamedPart(ENCODER, self.encoder, None)] if self.encoder else self.features
 
 
-class SvmSettings(TrainedSettings):
-    type: Literal["svm"] = "svm"
-    features: Axis[Annotated[str, AfterValidator(_known_set)]] = Field(
-        default=["IS12"], description="The openSMILE feature set."
-    )
-    encoder: str | None = Field(
-        default=None,
-        description="Instead of `features`: a model's name on huggingface.co, or its folder.",
-    )
-    layers: Annotated[list[LayerSet], BeforeValidator(_list_of_lists)] | None = Field(
-        default=None, description="By default 3 to 8 of 12, or the same part of another depth."
-    )
+class VectorSettings(FrameSettings):
     pruning: Literal["auto", "paper"] | PruningSettings | None = Field(
-        default=None, description="`none`, `auto`, `paper`, or a grid of your own."
+        default=None,
+        description="`none`, `auto`, `paper` (which implies `prepare: none`), or your own grid.",
     )
-    pooling: Annotated[list[Pooling], BeforeValidator(listed), Field(min_length=1)] = Field(
-        default=["functionals"],
-        description="How frames become a vector. Several have kernels combined.",
+    pooling: Annotated[list[Pooling], BeforeValidator(listed), Field(min_length=1)] | None = Field(
+        default=None,
+        description="How frames become a vector: `functionals` (the default for openSMILE), "
+        "`moments` (for others), `fisher_vectors`, or an installed pooling. Several are joined.",
     )
     frame_ratios: bool = Field(
         default=False, description="Add the HMM's frame ratios as extra LLDs."
     )
-    loss: Literal["hinge", "squared"] = Field(
-        default="hinge",
-        description="The paper's SVM, or least squares, the default for other poolings.",
-    )
-    complexity: Axis[Annotated[float, Field(gt=0, le=1e4)]] = Field(
-        default=[0.01], description="C. The default is 3 for poolings other than functionals alone."
-    )
-    degree: Axis[Annotated[int, Field(ge=1, le=5)]] = Field(
-        default=[1], description="The degree of the polynomial kernel."
-    )
-    class_weight: Literal["balanced", "none"] = Field(
-        default="balanced", description="`none` gives WEKA's behaviour."
-    )
 
     @model_validator(mode="before")
     @classmethod
-    def _defaults_follow_the_front_end(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        if given.get("encoder"):
-            if "features" in given:
-                raise ValueError("Give either `features` or `encoder`.")
-            given = {"pooling": "moments"} | given
-        if listed(given.get("pooling", "functionals")) != ["functionals"]:
-            return {"loss": "squared", "complexity": 3} | given
-        return given
-
-    @field_validator("class_weight", mode="before")
-    @classmethod
-    def _null_is_none(cls, given: Any) -> Any:
-        return str(given).lower()
+    def _the_papers_grid_takes_audio_as_it_is(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return (
+            {"prepare": "none"} | given if str(given.get("pruning")).lower() == "paper" else given
+        )
 
     @field_validator("pruning", mode="before")
     @classmethod
     def _preset_or_section(cls, given: Any) -> Any:
-        if isinstance(given, dict | PruningSettings):
+        if isinstance(given, dict):
             return PruningSettings.model_validate(given)
         if (word := str(given).lower()) in ("none", "false"):
             return None
@@ -106,110 +161,53 @@ class SvmSettings(TrainedSettings):
     def grid(self) -> PruningSettings | None:
         return PRUNING_PRESETS[self.pruning] if isinstance(self.pruning, str) else self.pruning
 
-    @model_validator(mode="after")
-    def _parts_fit_together(self) -> Self:
-        if self.layers and not self.encoder:
-            raise ValueError("`layers` needs an `encoder`.")
-        if self.encoder and "functionals" in self.pooling:
-            raise ValueError("An encoder's `pooling` is moments or fisher_vectors.")
-        if self.encoder and self.grid and "chunk" in self.grid.unit:
-            raise ValueError("`unit: chunk` needs pitch, which an encoder's frames lack.")
-        unprunable = [name for name in self.features if name not in PRUNABLE_SETS]
-        if self.grid and "functionals" in self.pooling and unprunable:
-            raise ValueError(
-                f"{unprunable[0]} cannot be pruned. Allowed: {', '.join(PRUNABLE_SETS)}."
-            )
-        return self
+    def poolings_of(self, front_end: Part) -> list[NamedPart]:
+        usual = [_named_part(front_end.pooling, "pooling")] if front_end.gives == "frames" else []
+        return self.pooling or usual
 
 
-class SequenceSettings(TrainedSettings):
-    preset: Literal["default", "paper"] = Field(
-        default="default", description="`paper`: 2000 codewords, free paths and uncompressed LLDs."
-    )
-    dimensions: Axis[Annotated[int, Field(ge=1, le=256)]] = Field(
-        default=[64], description="The size of the projection."
-    )
-    projection_from: str | None = Field(
-        default=None, description="Another task of the corpus, whose labels make the projection."
-    )
-    window_functionals: bool = Field(
-        default=False, description="Add functionals over a sliding window to the LLDs."
-    )
+_SHARED = {"audio": AudioSettings, "frames": FrameSettings, "vectors": VectorSettings}
 
 
-class HmmSettings(SequenceSettings):
-    type: Literal["hmm"]
-    codewords: Axis[Count] | None = Field(
-        default=None, description="The codebook's size. By default it follows the amount of speech."
-    )
-    top: Axis[Annotated[int, Field(ge=1, le=32)]] = Field(
-        default=[6], description="Codewords kept for each frame."
-    )
-    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field(
-        default=[32], description="Speech states."
-    )
-    silence: Axis[Literal["edges", "anywhere", "none"]] = Field(
-        default=["edges"], description="Where the silence model may occur."
-    )
-    training: Axis[Literal["minimum_confusability", "map"]] = Field(
-        default=["minimum_confusability"],
-        description="How class models leave the background model.",
-    )
-    path: Axis[Literal["shared", "free"]] | None = Field(
-        default=None,
-        description="Score all classes on one alignment (the default), or each on its own.",
-    )
-    iterations: Axis[Annotated[int, Field(ge=1, le=1000)]] = Field(
-        default=[30], description="Discriminative iterations."
-    )
-    eta: Axis[Annotated[float, Field(gt=0)]] = Field(
-        default=[3.0], description="The slope of the discriminative loss."
-    )
+@dataclass(frozen=True)
+class System:
+    part: Part  # the one that gives the scores
+    own: Settings
+    shared: Settings  # of the parts before it, by what it takes
 
+    @classmethod
+    def of(cls, given: Any) -> Self:
+        """From a system's section, or from the name of a built-in system."""
+        if isinstance(given, str):
+            if given not in BUILT_IN:
+                raise ValueError(f"`{given}` is not a built-in system. {nearest(given, BUILT_IN)}")
+            given = BUILT_IN[given]
+        if not isinstance(given, dict) or "type" not in given:
+            raise ValueError("A system needs a `type`, such as svm, sklearn, hmm or fusion.")
+        part = _part_in_role(str(given["type"]), "type of system")
+        shared = _SHARED.get(part.takes, Settings)
+        mine, theirs = part.settings.model_fields, [*shared.model_fields]
+        theirs += ["layers", "precision"] * ("encoder" in theirs)
+        refuse_unknown_keys(given, ["type", *mine, *theirs])
+        if given.get("encoder") and "features" in given:
+            raise ValueError("Give either `features` or `encoder`.")
+        own = part.settings.model_validate({k: v for k, v in given.items() if k in mine})
+        keys = {k: v for k, v in (own.implied() | given).items() if k in theirs}
+        return cls(part, own, shared.model_validate(keys))
 
-class GaussianHmmSettings(SequenceSettings):
-    type: Literal["gaussian_hmm"]
-    states: Axis[Annotated[int, Field(ge=1, le=100)]] = Field(
-        default=[8], description="States per class."
-    )
+    @property
+    def reads_audio(self) -> bool:
+        if isinstance(shared := self.shared, FrameSettings):
+            ratios = isinstance(shared, VectorSettings) and shared.frame_ratios
+            return ratios or any(named.part.takes == "audio" for named in shared.front_ends)
+        return self.part.takes == "audio"
 
-
-class FusionSettings(Section):
-    type: Literal["fusion"]
-    members: Annotated[
-        list[Annotated[list[str], Field(min_length=2)]], BeforeValidator(_list_of_lists)
-    ] = Field(description="Systems of this config, or built-in ones; a list of lists is an axis.")
-    method: Axis[Literal["weighted", "vote"]] = Field(
-        default=["weighted"],
-        description="Weighted scores, with weights learnt on devel, or a vote.",
-    )
-
-
-SystemSettings = SvmSettings | HmmSettings | GaussianHmmSettings | FusionSettings
-
-SYSTEM_TYPES: dict[str, type[SystemSettings]] = {
-    "svm": SvmSettings,
-    "hmm": HmmSettings,
-    "gaussian_hmm": GaussianHmmSettings,
-    "fusion": FusionSettings,
-}
-
-BUILT_IN: dict[str, SystemSettings] = {
-    "baseline": SvmSettings(),
-    "pruned": SvmSettings(pruning="auto"),
-    "hmm": HmmSettings(type="hmm"),
-    "fused": SvmSettings(pooling=["functionals", "fisher_vectors"]),
-}
-
-
-def system_from(given: Any) -> SystemSettings:
-    """A system's section, or the name of a built-in system."""
-    if isinstance(given, str):
-        if given not in BUILT_IN:
-            raise ValueError(f"`{given}` is not a built-in system. {nearest(given, BUILT_IN)}")
-        return BUILT_IN[given]
-    if not isinstance(given, dict) or "type" not in given:
-        raise ValueError(f"A system needs a `type`. Allowed: {', '.join(SYSTEM_TYPES)}.")
-    if (kind := str(given["type"])) not in SYSTEM_TYPES:
-        raise ValueError(f"`{kind}` is not a type of system. {nearest(kind, SYSTEM_TYPES)}")
-    return SYSTEM_TYPES[kind].model_validate(given)
+    def as_json(self) -> dict[str, Any]:
+        """With defaults filled in."""
+        keys = self.shared.model_dump(mode="json") | self.own.model_dump(mode="json")
+        if isinstance(shared := self.shared, FrameSettings) and shared.encoder:
+            keys |= keys["encoder"] | {"encoder": shared.encoder.model, "features": []}
+            del keys["model"]
+        if isinstance(shared, VectorSettings):
+            keys["pooling"] = [p.spelling for p in shared.poolings_of(shared.front_ends[0].part)]
+        return {"type": self.part.name} | keys

@@ -13,9 +13,9 @@ import numpy as np
 from paraling.audio.clips import ClipAudio, as_clip, is_segment
 from paraling.audio.reading import Segment
 from paraling.errors import ParalingError
+from paraling.parts.stage import Stage
 from paraling.systems.model_file import damaged, read_model, write_model
 from paraling.systems.replay import Replay
-from paraling.systems.stage import Stage
 
 Clip = str | Path | Segment | np.ndarray
 Audio = Clip | Iterable[Clip]
@@ -34,10 +34,11 @@ class Model:
     classes: list[str]  # empty for regression
     calibration: Any = field(repr=False)
     about: dict[str, Any]  # the corpus, task, system, chosen setting and library versions
+    name: str = "The model"  # for errors
 
     @cached_property
     def replay(self) -> Replay:
-        return Replay(self.estimators)
+        return Replay(self.estimators, len(self.classes) or 1, damaged(self.name))
 
     @property
     def needs_speakers(self) -> bool:
@@ -88,10 +89,7 @@ class Model:
 def load_model(path: str | Path) -> Model:
     """Read a file that `paraling train` wrote. No code from the file runs."""
     estimators, facts = read_model(Path(path))
-    try:
-        return Model(estimators, facts["classes"], facts["calibration"], facts["about"])
-    except KeyError as error:
-        raise damaged(Path(path)) from error
+    return Model(estimators, **facts, name=str(path))
 
 
 def _clips(audio: Any, sample_rate: int | None) -> list[ClipAudio]:

@@ -12,8 +12,8 @@ from paraling.audio.probe import clip_fault
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.parallel import map_on_threads
-from paraling.systems.chain import Chain
-from paraling.systems.stage import Stage
+from paraling.parts.chain import Chain
+from paraling.parts.stage import Stage
 from paraling.threads import one_blas_thread
 
 Outcome = np.ndarray | ParalingError  # a clip's scores, or why it has none
@@ -25,12 +25,15 @@ class Replay:
     speaker's other clips.
     """
 
-    def __init__(self, estimators: Mapping[Stage, Any]) -> None:
-        """`estimators` has each stage after its sources."""
-        self._estimators = estimators
+    def __init__(self, estimators: Mapping[Stage, Any], width: int, damage: ParalingError) -> None:
+        """`estimators` has each stage after its sources. `damage` is raised if they do not fit
+        together, or do not give `width` numbers for a clip.
+        """
+        self._estimators, self._width, self._damage = estimators, width, damage
         self._last = [*estimators][-1]
-        self._front_ends = [stage for stage in estimators if not stage.inputs]
-        self._rates = sorted({stage.sample_rate for stage in self._front_ends})
+        self._audio = {s: e.sample_rate for s, e in estimators.items() if not s.inputs}
+        self._front_ends = [e for s, e in estimators.items() if s.part.takes == "audio"]
+        self._rates = sorted(set(self._audio.values()))
         joint: list[Stage] = []
         for stage in estimators:
             if stage.part.by_speaker or any(source in joint for source in stage.sources):
@@ -46,13 +49,13 @@ class Replay:
         groups = _first_positions(speakers if self.by_speaker else map(origin, clips))
         files = _first_positions(map(origin, clips))
         order = sorted(range(len(clips)), key=lambda clip: (groups[clip], files[clip]))
-        for stage in self._front_ends:  # a missing encoder is no clip's fault
-            self._estimators[stage].transform([])
+        for estimator in self._estimators.values():  # a missing encoder is no clip's fault
+            getattr(estimator, "load", lambda: None)()
         # Stages set and restore this limit themselves, which on threads would lift it too early.
         with one_blas_thread():
             pending = readers((clips[clip] for clip in order), self._rates)
-            # torch has threads of its own.
-            threads = 1 if any(stage.kind == "encoder" for stage in self._front_ends) else None
+            has_own = any(getattr(each, "has_own_threads", bool)() for each in self._front_ends)
+            threads = 1 if has_own else None
             alone = zip(order, map_on_threads(self._alone, pending, threads), strict=True)
             if self.by_speaker:
                 runs = groupby(alone, key=lambda pair: groups[pair[0]])
@@ -68,14 +71,24 @@ class Replay:
             seconds = round(len(signals[self._rates[0]]) / self._rates[0], 3)
             if fault := clip_fault(AudioFacts(seconds=seconds), None, None):
                 raise ParalingError(fault)
-            extracted = {
-                stage: self._estimators[stage].transform([signals[stage.sample_rate]])
-                for stage in self._front_ends
-            }
-            chain = _FittedChain(self._estimators, extracted, clips=1)
-            return {stage: chain.output(stage) for stage in self._last_alone}
+            known = {s: self._estimators[s].transform([signals[r]]) for s, r in self._audio.items()}
+            chain = Chain(1, speakers=[""], outputs=known, estimators=self._estimators)
+            for stage in self._estimators:  # only a front end can find fault with the clip
+                if stage.part.takes == "audio":
+                    chain.output(stage)
         except ParalingError as fault:
             return fault
+        return self._outputs(chain, self._last_alone)
+
+    def _outputs(self, chain: Chain, stages: list[Stage]) -> _Outputs:
+        try:
+            outputs = {stage: chain.output(stage) for stage in stages}
+        except (ValueError, LookupError, AttributeError, TypeError) as error:
+            raise self._damage from error
+        scores = outputs.get(self._last, np.zeros((1, self._width)))
+        if scores.shape[1] != self._width or not np.isfinite(scores.max(axis=1)).all():
+            raise self._damage
+        return outputs
 
     def _scores(self, outputs: _Outputs | ParalingError) -> Outcome:
         return outputs if isinstance(outputs, ParalingError) else outputs[self._last][0]
@@ -83,28 +96,17 @@ class Replay:
     def _together(self, clips: dict[int, Any]) -> dict[int, Any]:
         """From the outputs or faults of one speaker's clips to their outcomes."""
         usable = {clip: o for clip, o in clips.items() if not isinstance(o, ParalingError)}
-        if len(usable) < 2 and any(stage.kind == "speaker_vectors" for stage in self._estimators):
+        if len(usable) < 2 and any(s.part.gives == "vectors" for s in self._last_alone):
             fault = ParalingError("the speaker's only usable clip, and normalisation needs two")
             return clips | dict.fromkeys(usable, fault)
         if not usable:
             return clips
         joined = {s: _joined([outputs[s] for outputs in usable.values()]) for s in self._last_alone}
-        scores = _FittedChain(self._estimators, joined, clips=len(usable)).output(self._last)
-        return clips | dict(zip(usable, scores, strict=True))
-
-
-class _FittedChain(Chain):
-    """Over clips of one speaker."""
-
-    def __init__(self, estimators: Mapping[Stage, Any], known: _Outputs, *, clips: int) -> None:
-        super().__init__([""] * clips, {}, 0)
-        self._fitted, self._known = estimators, known
-
-    def known_estimator(self, stage: Stage) -> Any:
-        return self._fitted[stage]
-
-    def known_output(self, stage: Stage) -> Any | None:
-        return self._known.get(stage)
+        speakers = [""] * len(usable)
+        chain = Chain(len(usable), speakers=speakers, outputs=joined, estimators=self._estimators)
+        return clips | dict(
+            zip(usable, self._outputs(chain, [self._last])[self._last], strict=True)
+        )
 
 
 def _joined(outputs: list[Any]) -> Any:

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from paraling.files import written_atomically
-from paraling.systems.parts import ESTIMATORS
+from paraling.parts.contract import load_class
+from paraling.parts.register import find_part, loaded_parts
+
+_CALIBRATION = "paraling.evaluation.calibration:Calibration"
 
 
-class UnknownEstimator(LookupError):
-    """A name that is not in the register of parts."""
+class UnknownPart(LookupError):
+    """A name that no built-in or installed part declares."""
 
 
 def save_state(path: Path, **entries: Any) -> None:
-    """Each entry is a tree of dicts, lists, scalars, arrays and our estimators."""
+    """Each entry is a tree of dicts, lists, scalars, arrays and declared estimators."""
     with written_atomically(path) as scratch, zipfile.ZipFile(scratch, "w") as archive:
         for name, tree in entries.items():
             arrays: list[np.ndarray] = []
@@ -40,14 +43,25 @@ def load_state(path: Path, name: str) -> Any:
                         raise zipfile.BadZipFile(f"{stream.name} is longer than its array")
                     return array
             if "estimator" in node:
-                if node["estimator"] not in ESTIMATORS:
-                    raise UnknownEstimator(node["estimator"])
-                estimator = ESTIMATORS[node["estimator"]].load()(**node["parameters"])
+                find_part(part := node["estimator"].partition("/")[0])
+                if not (declared := declared_estimators().get(node["estimator"])):
+                    raise UnknownPart(part)
+                estimator = load_class(declared)(**node["parameters"])
                 vars(estimator).update({k: v for k, v in node["state"].items() if _is_state(k)})
                 return estimator
             return dict(node["pairs"])
 
         return json.loads(archive.read(f"{name}.json"), object_hook=revive)
+
+
+def declared_estimators() -> dict[str, str]:
+    """All that a file may name: `Class` for ours, and `part/Class` for an installed part's."""
+    paths = [(p.name, path) for p in loaded_parts().values() for path in (p.estimator, *p.holds)]
+    return {
+        f"{part}/" * (not path.startswith("paraling.")) + path.partition(":")[2]: path
+        for part, path in [*paths, ("", _CALIBRATION)]
+        if path
+    }
 
 
 def _plain(tree: Any, arrays: list[np.ndarray]) -> Any:
@@ -60,13 +74,18 @@ def _plain(tree: Any, arrays: list[np.ndarray]) -> Any:
         return {"pairs": [[key, _plain(value, arrays)] for key, value in tree.items()]}
     if isinstance(tree, list | tuple):
         return [_plain(value, arrays) for value in tree]
-    if hasattr(tree, "get_params"):
-        return {
-            "estimator": ESTIMATORS[type(tree).__name__].class_name,
-            "parameters": _plain(tree.get_params(deep=False), arrays),
-            "state": _plain({k: v for k, v in vars(tree).items() if _is_state(k)}, arrays),
-        }
-    return tree
+    if not hasattr(tree, "get_params"):
+        return tree
+    path = f"{type(tree).__module__}:{type(tree).__name__}"
+    if not (names := [name for name, known in declared_estimators().items() if known == path]):
+        raise TypeError(f"{path} cannot be saved, since no part declares it in `holds`")
+    if hasattr(tree, "pack"):  # it keeps something that is not plain, and can make it so
+        tree.pack()
+    return {
+        "estimator": names[0],
+        "parameters": _plain(tree.get_params(deep=False), arrays),
+        "state": _plain({k: v for k, v in vars(tree).items() if _is_state(k)}, arrays),
+    }
 
 
 def _is_state(attribute: str) -> bool:

@@ -1,0 +1,19 @@
+"""`paraling check`: every fault of a config and its corpora, with nothing trained."""
+
+from pathlib import Path
+
+from paraling.flow.request import Request
+
+
+def check(config: Path) -> None:
+    plan = Request.read([config]).plan()
+    dataset = plan.dataset
+    lines = [f"Note: {note}" for note in dataset.notes] + [f"Skipped: {s}" for s in dataset.skipped]
+    for task in dataset.tasks:
+        speakers = {(dataset.clips[n].corpus, dataset.clips[n].speaker) for n in task.labels}
+        lines.append(
+            f"{task.corpus}/{task.name}: {len(task.labels):,} labelled clips, "
+            f"{len(speakers):,} speakers, {task.protocol}."
+        )
+    jobs = plan.jobs_for(*plan.goal_jobs("all"))
+    print(*lines, f"No faults. A first run has {len(jobs):,} jobs.", sep="\n")

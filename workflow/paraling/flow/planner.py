@@ -1,0 +1,246 @@
+"""Plans the jobs of a run. Each job's key covers the keys of those before it, down to the audio."""
+
+from collections.abc import Iterable
+from functools import cache
+from typing import Any, NamedTuple
+
+from paraling.errors import ParalingError
+from paraling.flow.keys import code_digest
+from paraling.flow.plan import ClipVariant, Job, Plan, Scope
+from paraling.flow.store import paths
+from paraling.parts.contract import SYSTEM, Resources
+from paraling.parts.stage import Stage, digest, lineage, masks_below
+from paraling.systems.experiment import Experiment
+from paraling.versions import version_of
+
+MAX_JOBS = 50_000
+TABLES = [
+    f"{name}.csv" for name in ("scores", "fold_scores", "predictions", "sweep", "comparisons")
+]
+
+
+class _Clips(NamedTuple):
+    """A digest of some clips, and their size."""
+
+    digest: str
+    count: int  # type: ignore[assignment]
+    seconds: float
+
+
+def plan_jobs(plan: Plan) -> None:
+    """Fill `plan.jobs`."""
+    planner = _Planner(plan)
+    outcomes = []
+    for experiment in plan.experiments:
+        outcomes.append(planner.choose(experiment))
+        folds = plan.folds(Scope.of(experiment, "final"))
+        outcomes += [planner.refit(experiment, fold) for fold in folds]
+    for experiment in plan.shown:
+        if experiment.takes_new_audio:
+            planner.train(experiment)
+    planner.conclude(outcomes)
+
+
+class _Planner:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        for name in ("_makers", "_fold_clips", "_fold_shards", "_fold_labels"):
+            setattr(self, name, cache(getattr(self, name)))
+
+    def choose(self, experiment: Experiment) -> Job:
+        scope = Scope.of(experiment, "tune")
+        lasts, folds = [c.last for c in experiment.candidates], self.plan.folds(scope)
+        masks = [stage for last in lasts for stage in masks_below(last)]
+        read = {*lasts, *masks, *(source for stage in masks for source in stage.sources)}
+        needs = [
+            job for stage in read for fold in folds for job in self._makers(stage, scope, fold)
+        ]
+        devel = [variant for clips in folds.values() for variant in clips.held]
+        settings = [(c.setting, c.last.signature, c.role) for c in experiment.candidates]
+        return self._add(
+            ("choose", paths.experiment_name(experiment), "choice:choose_setting", "choices"),
+            {"experiment": experiment},
+            needs,
+            [paths.choice_file(experiment)],
+            (settings, self.plan.labels(scope.corpus, scope.task, devel)),
+            self._describe(devel),
+            [last for last in lasts if not self.plan.rule_of(last)],
+        )
+
+    def refit(self, experiment: Experiment, fold: str) -> Job:
+        scope = Scope.of(experiment, "final")
+        return self._add(
+            ("refit", paths.experiment_name(experiment, fold), "refit:refit", "scores"),
+            {"experiment": experiment, "fold": fold},
+            self._before_refit(experiment, scope, fold),
+            paths.refit_files(experiment, fold),
+            self._labels(experiment.refitted, scope, [fold]),
+            self._fold_clips(scope, fold),
+            experiment.refitted,
+        )
+
+    def train(self, experiment: Experiment) -> None:
+        scope, family = Scope.of(experiment, "all"), experiment.family
+        stages = [stage for each in family for stage in each.refitted]
+        self._add(
+            ("train_model", paths.experiment_name(experiment), "training:train_model", "models"),
+            {"experiment": experiment},
+            [job for e in family for job in self._before_refit(e, Scope.of(e, "all"), "all")],
+            [paths.model_file(experiment)],
+            self._labels(stages, scope, ["all"]),
+            self._fold_clips(scope, "all"),
+            stages,
+        )
+
+    def conclude(self, outcomes: list[Job]) -> None:
+        dataset, config = self.plan.dataset, self.plan.config.as_json()
+        clips = self._describe([ClipVariant(clip) for clip in range(len(dataset.clips))])
+        scoring = [
+            [repr(dataset.tasks), [clip.groups for clip in dataset.clips]],
+            [dataset.notes, dataset.skipped, [experiment.marks for experiment in self.plan.shown]],
+            [config | {"report": None}, [*config["systems"]]],
+        ]
+        identity = ("evaluate", "evaluate", "outcomes:evaluate", "tables")
+        tables = self._add(identity, {}, outcomes, [*TABLES, "summary.txt"], scoring, clips)
+        exported = [
+            job
+            for experiment in self.plan.shown
+            if (stage := experiment.plain_vectors) and config["report"]["functionals"]
+            for job in self._shard_jobs(stage, self.plan.variants(experiment.task.clips))
+        ]
+        identity = ("write_report", "write_report", "reporting:write_page", "report")
+        wording = (config["report"], [experiment.methods() for experiment in self.plan.shown])
+        self._add(identity, {}, [tables, *outcomes, *exported], ["report.html"], wording, clips)
+
+    def _makers(self, stage: Stage, scope: Scope, fold: str) -> list[Job]:
+        """The jobs whose files are read to get this stage's output in this fold."""
+        if stage.part is SYSTEM:
+            member = self.plan.experiment(scope, stage.parameters["name"])
+            if scope.phase == "final":
+                return [self.plan.jobs[f"refit/{paths.experiment_name(member, fold)}"]]
+            return [self.plan.jobs[f"choose/{paths.experiment_name(member)}"]]
+        if not (rule := self.plan.rule_of(stage)):
+            return self._read_by([stage], scope, fold)
+        if stage.is_per_clip:
+            return [self._shard_job(stage, *shard) for shard in self._fold_shards(scope, fold)]
+        job = self._stage_job(rule, stage, self.plan.owner(stage, scope), fold)
+        also_read = stage.sources if stage.part.streamed else [*filter(None, [stage.unmasked])]
+        return [job, *(maker for other in also_read for maker in self._makers(other, scope, fold))]
+
+    def _read_by(self, stages: Iterable[Stage], scope: Scope, fold: str) -> list[Job]:
+        own = set(stages)
+        parents = {parent for stage in own for parent in stage.parents} - own
+        return [job for parent in parents for job in self._makers(parent, scope, fold)]
+
+    def _before_refit(self, experiment: Experiment, scope: Scope, fold: str) -> list[Job]:
+        stages = experiment.refitted
+        # The report's training curves and masks, and a saved model, need stages further down.
+        fitted = [s for s in lineage(*stages) if s.part.fitted and s not in stages]
+        makers = [job for stage in fitted for job in self._makers(stage, scope, fold)]
+        choice = self.plan.jobs[f"choose/{paths.experiment_name(experiment)}"]
+        return [choice, *self._read_by(stages, scope, fold), *makers]
+
+    def _shard_jobs(self, stage: Stage, variants: list[ClipVariant]) -> list[Job]:
+        return [self._shard_job(stage, *shard) for shard in self._shards_with(variants)]
+
+    def _shard_job(self, stage: Stage, corpus: str, changes: tuple[str, ...], shard: int) -> Job:
+        rule, name = str(self.plan.rule_of(stage)), paths.shard_name(stage, corpus, changes, shard)
+        if job := self.plan.jobs.get(f"{rule}/{name}"):
+            return job
+        variants = [ClipVariant(clip, changes) for clip in self.plan.shards[corpus, shard]]
+        stored = [s for s in lineage(stage)[:-1] if self.plan.rule_of(s)]
+        return self._add(
+            (rule, name, "shards:apply_to_shard", stage.part.gives),
+            {"stage": stage, "corpus": corpus, "changes": changes, "shard": shard},
+            [self._shard_job(below, corpus, changes, shard) for below in stored],
+            paths.stage_files(rule, stage, name),
+            (stage.signature, changes and self.plan.config.seed),
+            self._describe(variants, speakers=False),
+            [stage],
+        )
+
+    def _stage_job(self, rule: str, stage: Stage, scope: Scope, fold: str) -> Job:
+        name = paths.stage_name(self.plan, stage, scope, fold)
+        if job := self.plan.jobs.get(f"{rule}/{name}"):
+            return job
+        folds = [fold] if stage.has_job_per_fold else [*self.plan.folds(scope)]
+        digests, counts, seconds = zip(*(self._fold_clips(scope, f) for f in folds), strict=True)
+        return self._add(
+            (rule, name, "stages:fit_stage", stage.part.gives.replace("nothing", "models")),
+            {"stage": stage, "scope": scope, "folds": folds},
+            [job for each in folds for job in self._read_by([stage], scope, each)],
+            paths.stage_files(rule, stage, name),
+            (stage.signature, self._labels([stage], scope, folds)),
+            _Clips(digest(folds, digests), sum(counts), sum(seconds)),
+            [stage],
+        )
+
+    def _add(
+        self,
+        identity: tuple[str, str, str, str],  # the rule, name and step, and what the job gives
+        arguments: dict[str, Any],
+        needs: list[Job],
+        outputs: list[str],
+        settings: Any,
+        clips: _Clips,
+        stages: Iterable[Stage] = (),
+    ) -> Job:
+        if len(self.plan.jobs) >= MAX_JOBS:
+            raise ParalingError(
+                f"The run has over {MAX_JOBS:,} jobs, which is the limit. Use smaller grids, "
+                "fewer tasks in one config, or fewer folds, as with `protocol: {folds: 5}`."
+            )
+        rule, name, step, gives = identity
+        computed = {each for stage in stages for each in self.plan.computed_with(stage)}
+        parts = {stage.part for stage in computed}
+        libraries = frozenset(name for s in computed for name in (*s.libraries, *s.part.libraries))
+        classes = {path for part in parts for path in (part.estimator, *part.holds) if path}
+        modules = sorted(path.split(":")[0] for path in (f"paraling.flow.steps.{step}", *classes))
+        code = [*map(code_digest, modules), *map(version_of, sorted(libraries))]
+        traits = sorted((part.name, part.learns_from, part.cross_fitted) for part in parts)
+        needs = sorted(set(needs), key=lambda job: job.id)
+        key = digest(settings, clips.digest, code, traits, [(job.id, job.key) for job in needs])
+        asked = Resources(*map(max, zip(Resources(), *(p.resources for p in parts), strict=True)))
+        job = Job(
+            rule, name, step, arguments, needs, outputs, gives, key, asked, libraries, *clips[1:]
+        )
+        self.plan.jobs[job.id] = job
+        return job
+
+    def _fold_shards(self, scope: Scope, fold: str) -> list[tuple[str, tuple[str, ...], int]]:
+        clips = self.plan.folds(scope)[fold]
+        return self._shards_with(clips.fit + clips.held)
+
+    def _shards_with(self, variants: list[ClipVariant]) -> list[tuple[str, tuple[str, ...], int]]:
+        places = self.plan.places
+        return sorted({(places[clip][0], changes, places[clip][1]) for clip, changes in variants})
+
+    def _fold_clips(self, scope: Scope, fold: str) -> _Clips:
+        fit, held = self.plan.folds(scope)[fold]
+        clips = self._describe(fit + held)
+        return clips._replace(digest=digest(clips.digest, len(fit)))
+
+    def _labels(self, stages: Iterable[Stage], scope: Scope, folds: list[str]) -> list[str]:
+        """Digests of the labels that these stages are fitted on."""
+        tasks = sorted({stage.task for stage in stages if stage.task is not None})
+        return [self._fold_labels(scope, fold, task) for fold in folds for task in tasks]
+
+    def _fold_labels(self, scope: Scope, fold: str, task: str) -> str:
+        return digest(self.plan.labels(scope.corpus, task, self.plan.folds(scope)[fold].fit))
+
+    def _describe(self, variants: list[ClipVariant], *, speakers: bool = True) -> _Clips:
+        clips = [self.plan.dataset.clips[variant.clip] for variant in variants]
+        facts = [
+            (
+                c.corpus,
+                c.file,
+                c.start,
+                c.end,
+                c.channel,
+                c.digest,
+                v.changes,
+                speakers and c.speaker,
+            )
+            for c, v in zip(clips, variants, strict=True)
+        ]
+        return _Clips(digest(facts), len(clips), sum(clip.seconds for clip in clips))

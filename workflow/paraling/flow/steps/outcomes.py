@@ -1,0 +1,172 @@
+"""Gathers a run's choices and scores. Only the tables and the report read test labels."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paraling.evaluation.outcome import (
+    HmmExhibit,
+    Mask,
+    Outputs,
+    PruningExhibit,
+    RunOutcome,
+    SystemOutcome,
+    TaskOutcome,
+    Trial,
+    Vectors,
+)
+from paraling.features.frames import DEFAULT_HOP
+from paraling.flow.plan import GOALS, FoldClips, Plan, Scope
+from paraling.flow.steps.choice import read_choices
+from paraling.flow.store.clip_tables import read_columns
+from paraling.flow.store.paths import choice_file, refit_files
+from paraling.flow.store.stamps import read_stamp
+from paraling.flow.store.stored_chain import ShardChain
+from paraling.parts.stage import masks_below
+from paraling.report.tables import write_tables
+from paraling.systems.experiment import Experiment
+from paraling.systems.state import load_state
+from paraling.versions import library_versions
+
+
+def evaluate(plan: Plan, outputs: list[Path]) -> None:
+    write_tables(gather(plan, exhibits=False), plan.folder)
+
+
+def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
+    tasks = []
+    for task in plan.dataset.tasks:
+        systems = [_system(plan, each, exhibits) for each in plan.shown if each.task is task]
+        names = [system.name for system in systems]
+        compare_to = plan.config.compare_to if plan.config.compare_to in names else names[0]
+        tasks.append(TaskOutcome(task, task.classes, systems, str(compare_to)))
+    cpu_seconds: Counter[str] = Counter()
+    for job in plan.jobs_for(*plan.goal_jobs("all")):
+        if job.rule not in GOALS["all"]:
+            cpu_seconds[job.rule] += (read_stamp(plan.folder, job.id) or {}).get("cpu_seconds", 0)
+    versions = plan.versions | library_versions(
+        *plan.versions
+    )  # a conda environment has its own libraries
+    return RunOutcome(plan.dataset, tasks, plan.config.as_json(), versions, dict(cpu_seconds))
+
+
+def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome:
+    path, choices = plan.folder / choice_file(experiment), read_choices(plan, experiment)
+    tune, final = (plan.folds(Scope.of(experiment, phase)) for phase in ("tune", "final"))
+    files = {fold: [plan.folder / name for name in refit_files(experiment, fold)] for fold in final}
+    wanted = ("values", "keep", "offset", "ratios", "path") if exhibits else ("values",)
+    tested = {fold: read_columns(files[fold][0], 0, *wanted) for fold in final}
+    devel = _outputs(tune, {fold: choices[fold]["scores"] for fold in tune}, choices)
+    saved = load_state(path, "trials") if len(devel.clips) else []
+    trials = [
+        Trial(
+            c.setting,
+            Outputs(devel.clips, devel.folds, t.pop("scores")),
+            bool(masks_below(c.last)),
+            **t,
+        )
+        for c, t in zip(experiment.candidates, saved, strict=False)
+    ]
+    outcome = SystemOutcome(
+        experiment.name,
+        experiment.system.as_json(),
+        trials,
+        {fold: choices[fold]["setting"] for fold in tune},
+        devel,
+        _outputs(final, {fold: columns["values"] for fold, columns in tested.items()}, choices),
+        optimistic=len(experiment.selectable) > 1 or bool(choices[None]["learnt"]),
+        marks=[*experiment.marks, *_corpus_marks(plan, experiment)],
+    )
+    if not exhibits:
+        return outcome
+    insights = [load_state(state, "insight") for _, state in files.values()]
+    return replace(
+        outcome,
+        methods=experiment.methods(),
+        pruning=_pruning(load_state(path, "pruning"), next(iter(tune.values())), final, tested),
+        hmm=_hmm(experiment, final, tested, insights),
+        weights=_weights([insight["weights"] for insight in insights if "weights" in insight]),
+        vectors=_vectors(plan, experiment) if plan.config.report.functionals else None,
+    )
+
+
+def _outputs(folds: dict[str, FoldClips], scores: dict[str, np.ndarray], choices: Any) -> Outputs:
+    """With no rows where there are no folds, or where another tool gave no scores."""
+    if not folds or any(np.isnan(values).any() for values in scores.values()):
+        return Outputs(np.empty(0, int), np.empty(0, str), np.empty((0, 1)))
+    calibrations = {fold: choices[fold]["calibration"] for fold in folds}
+    return Outputs(
+        np.array([variant.clip for clips in folds.values() for variant in clips.held]),
+        np.array([fold for fold, clips in folds.items() for _ in clips.held]),
+        np.concatenate([*scores.values()]),
+        np.concatenate([calibrations[fold].probabilities(scores[fold]) for fold in folds])
+        if all(calibrations.values())
+        else None,
+    )
+
+
+def _corpus_marks(plan: Plan, experiment: Experiment) -> list[str]:
+    task, marks = experiment.task, []
+    used = sorted({task.corpus, *(plan.dataset.clips[clip].corpus for clip in task.folds[0].train)})
+    for name in used:
+        corpus = plan.config.corpora[name]
+        marks += ["speakers assumed distinct"] * corpus.speaker_per_clip
+        if (noise := corpus.noise) and (name == task.corpus or noise.clips == "all"):
+            clips = f"the clips of {name}" if len(used) > 1 else f"{noise.clips} clips"
+            marks.append(f"{noise.change.phrase()} on {clips}")
+    return list(dict.fromkeys(marks))
+
+
+def _pruning(
+    saved: Any, devel: FoldClips, final: dict[str, FoldClips], tested: dict[str, Any]
+) -> PruningExhibit | None:
+    def masks(clips: FoldClips, columns: dict[str, Any]) -> dict[int, Mask]:
+        rows = zip(clips.held, columns.pop("keep", ()), columns.pop("offset", ()), strict=False)
+        return {variant.clip: Mask(keep, float(offset)) for variant, keep, offset in rows}
+
+    if saved is None:
+        return None
+    saved["keep"] = np.split(saved["keep"], np.cumsum(saved.pop("lengths"))[:-1])
+    on_test = {c: mask for fold in final for c, mask in masks(final[fold], tested[fold]).items()}
+    return PruningExhibit(devel_masks=masks(devel, saved), test_masks=on_test, **saved)
+
+
+def _hmm(
+    experiment: Experiment, final: dict[str, FoldClips], tested: dict[str, Any], insights: list[Any]
+) -> HmmExhibit | None:
+    """The first fold's curves, and its test clip of median length."""
+    if not final or "ratios" not in tested[fold := next(iter(final))]:
+        return None
+    clips, columns, curves = final[fold], tested[fold], insights[0].get("curves", {})
+    typical = np.argsort([*map(len, columns["path"])], kind="stable")[len(clips.held) // 2]
+    ratios, path, clip = (
+        columns["ratios"][typical],
+        columns["path"][typical],
+        clips.held[typical].clip,
+    )
+    return HmmExhibit(curves, clip, experiment.task.classes, ratios, path, DEFAULT_HOP)
+
+
+def _weights(folds: list[dict[str, Any]]) -> dict[str, float] | None:
+    """The mean over folds, which may have chosen different feature sets."""
+    weights: Counter[str] = Counter()
+    for fold in folds:
+        shares = (fold["values"] / len(folds)).tolist()
+        weights.update(dict(zip(fold["names"], shares, strict=True)))
+    return dict(weights) or None
+
+
+def _vectors(plan: Plan, experiment: Experiment) -> Vectors | None:
+    if not (stage := experiment.plain_vectors):
+        return None
+
+    def read(clips: list[int]) -> np.ndarray:
+        chain = ShardChain(plan, FoldClips([], plan.variants(clips)))
+        row = {variant.clip: number for number, variant in enumerate(chain.variants)}
+        return chain.output(stage)[[row[clip] for clip in clips]]
+
+    names = ShardChain(plan, FoldClips([], [])).feature_names(stage)
+    return Vectors(names, read) if names else None

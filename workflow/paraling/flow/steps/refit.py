@@ -1,0 +1,46 @@
+"""The chosen setting, fitted on train and devel, meets the test clips."""
+
+from pathlib import Path
+from typing import Any
+
+from paraling.flow.plan import Phase, Plan, Scope
+from paraling.flow.steps.choice import read_choices
+from paraling.flow.steps.stages import table_of
+from paraling.flow.store.clip_tables import to_column, writing
+from paraling.flow.store.stored_chain import StoredChain
+from paraling.parts.stage import Stage, lineage, masks_below
+from paraling.systems.experiment import Experiment
+from paraling.systems.state import save_state
+
+
+def chosen_chain(
+    plan: Plan, experiment: Experiment, phase: Phase, fold: str, choice: dict[str, Any]
+) -> tuple[StoredChain, Stage]:
+    """A chain that fits what waited for the choice, and the stage that gives its scores."""
+    last = experiment.candidates[choice["number"]].last
+    chain = StoredChain(plan, Scope.of(experiment, phase), fold, experiment.refitted)
+    if choice["learnt"]:
+        chain.estimators[last] = choice["learnt"]
+    return chain, last
+
+
+def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) -> None:
+    chain, last = chosen_chain(
+        plan, experiment, "final", fold, read_choices(plan, experiment)[fold]
+    )
+    table = table_of(chain, last)
+    for masks in masks_below(last)[:1]:
+        table["keep"] = to_column(chain.output(masks).take(chain.held_rows))
+        table["offset"] = chain.offsets(masks)[chain.held_rows]
+    with writing(outputs[0]) as writer:
+        writer.write(table)
+
+    # For the report: a linear classifier's weights on its first block, and training curves.
+    estimator, insight = chain.estimator(last), {}
+    weights = getattr(estimator, "feature_weights_", None)
+    if weights is not None and (names := chain.feature_names(last.sources[0])):
+        insight["weights"] = {"names": names, "values": weights[: len(names)]}
+    if hasattr(estimator, "curves_"):
+        fitted = [chain.estimator(stage) for stage in lineage(last) if stage.part.fitted]
+        insight["curves"] = {k: v for e in fitted for k, v in getattr(e, "curves_", {}).items()}
+    save_state(outputs[1], insight=insight)

@@ -1,0 +1,1 @@
+"""Where each work file is, and its format."""

@@ -1,0 +1,48 @@
+"""A stamp records a job's key and its outputs' digests. A job is rerun when either differs."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from paraling.files import file_digest, written_atomically
+from paraling.flow.plan import PRIVATE, Job
+from paraling.parts.stage import digest
+
+
+def write_stamp(folder: Path, job_id: str, files: Iterable[str] = (), **facts: Any) -> None:
+    """Without a `key` among the facts, it only records that these files are the job's."""
+    sizes = {name: _size(folder / name) for name in files}
+    digests = [file_digest(folder / name) for name in sizes]
+    with written_atomically(_path(folder, job_id)) as scratch:
+        scratch.write_text(json.dumps({"sizes": sizes, "digests": digests} | facts))
+
+
+def read_stamp(folder: Path, job_id: str) -> dict[str, Any] | None:
+    """None if the job never started here."""
+    try:
+        return json.loads(_path(folder, job_id).read_text())
+    except FileNotFoundError:
+        return None
+    except ValueError:  # a power cut can leave an empty file
+        return {}
+
+
+def stamped_files(folder: Path, job_id: str) -> list[str]:
+    return list((read_stamp(folder, job_id) or {}).get("sizes", ()))
+
+
+def is_current(folder: Path, job: Job) -> bool:
+    stamp = read_stamp(folder, job.id) or {}
+    return stamp.get("key") == job.key and all(
+        _size(folder / name) == size and file_digest(folder / name) == known
+        for (name, size), known in zip(stamp["sizes"].items(), stamp["digests"], strict=True)
+    )
+
+
+def _size(path: Path) -> int | None:
+    return path.stat().st_size if path.exists() else None
+
+
+def _path(folder: Path, job_id: str) -> Path:
+    return folder / PRIVATE / "stamps" / f"{digest(job_id)}.json"

@@ -1,0 +1,148 @@
+"""A chain that reads what earlier jobs have written, and computes only the job's own stages."""
+
+from collections.abc import Set
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from paraling.errors import ParalingError
+from paraling.features.frames import Frames
+from paraling.flow.plan import FoldClips, Plan, Scope
+from paraling.flow.store import paths
+from paraling.flow.store.clip_audio import prepared_signals
+from paraling.flow.store.clip_tables import read_columns
+from paraling.flow.store.frame_tables import open_shard
+from paraling.flow.store.memory import MEMORY
+from paraling.parts.chain import Chain
+from paraling.parts.contract import AUDIO, CLIPS, SYSTEM
+from paraling.parts.stage import Stage, lineage
+from paraling.systems.state import load_state
+
+TARGET_BINS = 3
+
+
+class ShardChain(Chain):
+    """Reaches the stages that are the same for every fold, and computes those in `own`."""
+
+    def __init__(self, plan: Plan, clips: FoldClips, own: Set[Stage] = frozenset()) -> None:
+        self.plan, self.own, self.variants = plan, own, clips.fit + clips.held
+        self.clips = [plan.dataset.clips[variant.clip] for variant in self.variants]
+        speakers = [f"{clip.corpus}/{clip.speaker}" for clip in self.clips]
+        super().__init__(len(speakers), labels=[None] * len(clips.fit), speakers=speakers)
+
+    def compute(self, stage: Stage) -> Any:
+        if stage.part is CLIPS:
+            return self.clips
+        if stage.part is AUDIO:
+            return [signal for signal, _ in prepared_signals(self.plan, stage, self.variants)]
+        if stage.wider:
+            return self._some_columns(stage, stage.wider)
+        if stage in self.own or not self.plan.rule_of(stage) or not stage.is_per_clip:
+            return super().compute(stage)
+        if stage.part.gives == "vectors":
+            return np.stack([_shard_vectors(path)[row] for path, row in self._places(stage)])
+        shards = [(open_shard(path), row) for path, row in self._places(stage)]
+        return Frames(
+            lambda clip: shards[clip][0].read(shards[clip][1]),
+            np.array([shard.lengths[row] for shard, row in shards]),
+            shards[0][0].hop,
+            shards[0][0].names,
+        )
+
+    def offsets(self, stage: Stage) -> np.ndarray:
+        """The second of each clip at which the frames below this stage start."""
+        front_end = next(s for s in lineage(stage) if s.part.gives == "frames")
+        return np.array([open_shard(path).offsets[row] for path, row in self._places(front_end)])
+
+    def _places(self, stage: Stage) -> list[tuple[Path, int]]:
+        """Each clip's shard file, and its position there."""
+        rule, places = self.plan.rule_of(stage), self.plan.places
+        shards = [(places[clip][0], changes, places[clip][1]) for clip, changes in self.variants]
+        files = {
+            shard: self.plan.folder / paths.table_file(rule, paths.shard_name(stage, *shard))
+            for shard in set(shards)
+        }
+        return [(files[s], places[v.clip][2]) for s, v in zip(shards, self.variants, strict=True)]
+
+    def _some_columns(self, stage: Stage, wider: Stage) -> Any:
+        names = tuple(self.feature_names(stage) or ())
+        position = {name: number for number, name in enumerate(self.feature_names(wider) or ())}
+        columns, output = np.array([position[name] for name in names]), self.output(wider)
+        if not isinstance(output, Frames):
+            return output.take(columns, axis=1)
+        return output.map(lambda values: values.take(columns, axis=1), names)
+
+
+class StoredChain(ShardChain):
+    """Reaches every stage of one fold. It looks up the labels of the clips to fit on, no others."""
+
+    def __init__(self, plan: Plan, scope: Scope, fold: str, own: Set[Stage] = frozenset()) -> None:
+        super().__init__(plan, plan.folds(scope)[fold], own)
+        self.scope, self.fold = scope, fold
+
+    def targets(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+        fit = self.variants[: len(self.labels)]
+        labels = self.plan.labels(self.scope.corpus, str(stage.task), fit)
+        rows = np.flatnonzero([label is not None for label in labels])
+        if not len(rows):
+            raise ParalingError(f"No training clip has a label for the task `{stage.task}`.")
+        y = np.array([label for label in labels if label is not None])
+        needs_bins = stage.part.learns_from == "classes" and y.dtype.kind == "f"
+        return rows, _binned(y) if needs_bins else y
+
+    def fit(self, stage: Stage) -> Any:
+        return super().fit(stage) if stage in self.own else self._state(stage, "estimator")
+
+    def compute(self, stage: Stage) -> Any:
+        if stage.part is SYSTEM:
+            member = self.plan.experiment(self.scope, stage.parameters["name"])
+            table = self.plan.folder / paths.refit_files(member, self.fold)[0]
+            return read_columns(table, 0, "values")["values"]
+        if stage.unmasked:
+            rows, changed = self.changed_rows(stage)
+            vectors = self.output(stage.unmasked).copy()
+            vectors[rows] = changed
+            return vectors
+        is_stored = self.plan.rule_of(stage) and not (stage in self.own or stage.part.streamed)
+        if stage.is_per_clip or not is_stored:
+            return super().compute(stage)
+        if stage.part.gives == "frames":
+            saved = self._state(stage, "frames")
+            empty = Frames(np.asarray, saved["lengths"], saved["hop"])
+            return empty.like(saved["joined"], saved["names"])
+        columns = self.columns(stage, "values", "keep")
+        return Frames.of(columns["keep"]) if stage.part.gives == "masks" else columns["values"]
+
+    def changed_rows(self, pooling: Stage) -> tuple[np.ndarray, np.ndarray]:
+        """The clips that lose a frame to the pooling's masks, and their vectors."""
+        if pooling not in self.own:
+            columns = self.columns(pooling, "row", "values")
+            return columns["row"], columns["values"]
+        rows = np.flatnonzero([not mask.all() for mask in self.output(pooling.sources[1]).arrays()])
+        if len(rows):
+            return rows, self.call(self.estimator(pooling).transform, pooling, rows)
+        return rows, self.output(pooling.parents[-1])[:0]
+
+    def columns(self, stage: Stage, *names: str) -> dict[str, Any]:
+        """From the stage's table, for this fold."""
+        group = 0 if stage.has_job_per_fold else [*self.plan.folds(self.scope)].index(self.fold)
+        return read_columns(self._file(stage, paths.table_file), group, *names)
+
+    def _state(self, stage: Stage, entry: str) -> Any:
+        return load_state(self._file(stage, paths.state_file), entry)[self.fold]
+
+    def _file(self, stage: Stage, path_of: Any) -> Path:
+        name = paths.stage_name(self.plan, stage, self.scope, self.fold)
+        return self.plan.folder / path_of(self.plan.rule_of(stage), name)
+
+
+def _shard_vectors(path: Path) -> np.ndarray:
+    return MEMORY.recall(path, lambda: read_columns(path, 0, "values")["values"])
+
+
+def _binned(target: np.ndarray) -> np.ndarray:
+    """Classes of about equal size; at least two wherever the target varies."""
+    edges = np.unique(np.quantile(target, np.arange(1, TARGET_BINS) / TARGET_BINS))
+    bins = np.searchsorted(edges, target, side="left" if edges[0] < target.max() else "right")
+    return np.array([f"bin {number + 1}" for number in bins])

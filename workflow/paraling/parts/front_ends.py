@@ -1,0 +1,95 @@
+"""The parts that turn a clip into frames or into a vector."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from paraling.files import users_path
+from paraling.parts.context import Candidate, TaskContext
+from paraling.parts.contract import Part, Resources, Settings
+from paraling.parts.stage import Stage
+from paraling.sections import list_of_lists
+
+_OPENSMILE = "Eyben, Wöllmer and Schuller 2010"
+
+
+class SmileSettings(Settings):
+    feature_set: str
+
+
+LLDS = Part(
+    "lld",
+    "paraling.features.smile:LldExtractor",
+    takes="audio",
+    gives="frames",
+    settings=SmileSettings,
+    given=("sample_rate",),
+    sentence="openSMILE gave its {feature_set} low-level descriptors every 10 ms",
+    citation=_OPENSMILE,
+    libraries=("opensmile",),
+    offered=False,
+    pooling="functionals",
+    rule="extract_lld",
+)
+SMILE_FUNCTIONALS = Part(
+    "smile_functionals",
+    "paraling.features.smile:SmileFunctionals",
+    takes="audio",
+    gives="vectors",
+    settings=SmileSettings,
+    given=("sample_rate",),
+    sentence="openSMILE gave its {feature_set} functionals of each clip",
+    citation=_OPENSMILE,
+    libraries=("opensmile",),
+    offered=False,
+    rule="extract_functionals",
+)
+
+LayerSet = Annotated[list[Annotated[int, Field(ge=0)]], Field(min_length=1)]
+
+
+class EncoderSettings(Settings):
+    model: str = Field(description="A model's name on huggingface.co, or its folder.")
+    layers: Annotated[list[LayerSet], BeforeValidator(list_of_lists)] | None = Field(
+        default=None, description="By default 3 to 8 of 12, or the same part of another depth."
+    )
+    precision: Literal["int8", "float"] | None = Field(
+        default=None, description="Whisper's arithmetic: `int8` by default, and `float` on a GPU."
+    )
+
+
+def _encoders(settings: EncoderSettings, _: Stage, context: TaskContext) -> Iterator[Candidate]:
+    """Each set of layers reads its columns from one extraction of them all."""
+    from paraling.features.encoder_source import describe_encoder, fetch_encoder
+
+    folder = users_path(settings.model, context.base)
+    model = str(folder.resolve() if folder.is_dir() else settings.model)
+    source = describe_encoder(model)
+    # Later layers serve the model's own task, and keep little of the voice.
+    usual = [*range(max(1, source.layers // 4), round(2 * source.layers / 3) + 1)]
+    layer_sets = [sorted(set(layers)) for layers in settings.layers or [usual]]
+    needed = sorted({layer for layers in layer_sets for layer in layers})
+    fetch_encoder(model, needed, source.revision)
+    parameters = {"model": model, "revision": source.revision, "layers": needed}
+    parameters["precision"] = settings.precision or source.default_precision
+    whole = context.stage(ENCODER, context.source(ENCODER, 16000), parameters)
+    runtime = ("torch", "transformers") if source.needs_torch else ("onnxruntime",)
+    whole = replace(whole, libraries=runtime)
+    for layers in layer_sets:
+        some = replace(whole, parameters=parameters | {"layers": layers}, wider=whole)
+        yield Candidate({"layers": " ".join(map(str, layers))}, whole if layers == needed else some)
+
+
+ENCODER = Part(
+    "encoder",
+    "paraling.features.encoder:Encoder",
+    takes="audio",
+    gives="frames",
+    settings=EncoderSettings,
+    sentence="The pretrained encoder {model} gave its layers {layers}, computed in {precision}",
+    resources=Resources(memory_mb=3000, slowness=10),
+    recipe=_encoders,
+    rule="extract_encoder",
+)
