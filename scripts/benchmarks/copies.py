@@ -69,6 +69,9 @@ ALTERATIONS: dict[str, Callable[[Path, np.ndarray, int], None]] = {
     "Opus, 16 kbit/s": lambda to, x, r: encode(to, x, r, "libopus", 16),
     "MP3, 16 kbit/s": lambda to, x, r: encode(to, x, r, "mp3", 16),
     "GSM": lambda to, x, r: save(to, x, r, 8000, subtype="GSM610"),
+    "white noise at 20 dB SNR": lambda to, x, r: save(
+        to, x + np.random.default_rng(len(x)).normal(0, x.std() / 10, len(x)), r
+    ),
 }
 
 

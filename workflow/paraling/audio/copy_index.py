@@ -13,7 +13,10 @@ _AGREEING_BITS = 76  # The other landmarks of the pair may differ in this many,
 _AGREEING_MILLISECONDS = 30  # and lie this far apart.
 _COMPARED_LANDMARKS = 6  # on each side of the close one
 _AGREEING_SHARE = 0.3
-_LEAST_EVIDENCE = 38  # the sum, over agreeing landmarks, of the bits that they have to spare
+# A pair's evidence is the sum, over its agreeing landmarks, of the bits that they have to spare.
+_LEAST_EVIDENCE, _STRONG_EVIDENCE = 20, 38
+# Chance gives weak pairs in proportion to the square of the clips, so only the best are proposed.
+_WEAK_PAIRS, _WEAK_PAIRS_PER_CLIP = 300, 0.01
 _FILE_MILLISECONDS = 1 << 28  # more than twice the longest file
 _CHUNK = 20_000  # pairs of landmarks that are followed up at once
 
@@ -40,7 +43,9 @@ def propose_pairs(
         found = found[:, np.argsort(-found[4], kind="stable")]
         _, kept = np.unique(found[0] * len(spans) + found[1], return_index=True)
         best = found[:, np.sort(kept)]
-    return [Proposal(a, b, at / 1000, lag / 1000) for a, b, at, lag in best[:4].T.tolist()]
+    weak = _WEAK_PAIRS + int(_WEAK_PAIRS_PER_CLIP * len(spans))
+    proposed = best[:4, : np.count_nonzero(best[4] >= _STRONG_EVIDENCE) + weak]
+    return [Proposal(a, b, at / 1000, lag / 1000) for a, b, at, lag in proposed.T.tolist()]
 
 
 class _Index:
