@@ -139,6 +139,8 @@ def _altered_copies(entries: list[CheckedRow]) -> Copies:
 def _overlapping_exactly(entries: list[CheckedRow]) -> Iterator[tuple[CheckedRow, CheckedRow]]:
     for stretches in _alike(entries, lambda entry: entry.facts.digest):
         yield from _overlapping_in_time(stretches)
+    if not any(entry.facts.mix_digest for entry in entries):
+        return
     for stretches in _alike(entries, lambda entry: entry.facts.mix_digest or entry.facts.digest):
         mix = stretches[0].facts.mix_digest or stretches[0].facts.digest
         if len({entry.facts.digest == mix for entry in stretches}) > 1:
