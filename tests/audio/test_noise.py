@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from paraling.audio.change_kinds import NOISE_KINDS
 from paraling.audio.changes import apply_changes
-from paraling.audio.noise_kinds import NOISE_KINDS
 from paraling.errors import ParalingError
 
 RATE = 16000

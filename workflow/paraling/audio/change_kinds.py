@@ -1,11 +1,13 @@
 """The changes that can be made to audio, as the config names them. Light to import."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
-from paraling.audio.noise_kinds import NOISE_KINDS, NoiseKind
 from paraling.sections import Section, nearest
+
+NoiseKind = Literal["white", "pink", "bursts"]
+NOISE_KINDS: tuple[NoiseKind, ...] = get_args(NoiseKind)
 
 
 class ChangeSettings(Section):

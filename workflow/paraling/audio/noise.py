@@ -2,20 +2,11 @@
 
 import numpy as np
 
-from paraling.audio.noise_kinds import NoiseKind
+from paraling.audio.change_kinds import NoiseKind
 
 _BURST_SECONDS = (0.3, 0.8)
 _INNER_BURST_AT = (0.25, 0.75)  # as shares of the clip
 _LOWEST_PINK_HZ = 20.0  # or a long clip would spend its noise power below hearing
-
-
-def add_noise(
-    signal: np.ndarray, sample_rate: int, *, kind: str, snr: float, seed: str
-) -> np.ndarray:
-    """`apply_changes` with one kind of noise."""
-    from paraling.audio.changes import apply_changes
-
-    return apply_changes(signal, sample_rate, [{"kind": kind, "snr": snr}], seed)[0]
 
 
 def with_noise(
