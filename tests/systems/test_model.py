@@ -74,7 +74,8 @@ def trained(tmp_path_factory):
 
 @pytest.mark.parametrize("system", [*SYSTEMS, *REGRESSION_SYSTEMS])
 def test_a_reloaded_model_gives_the_fitted_scores(trained, system):
-    assert trained.reloaded[system] == trained.fitted[system].tolist()
+    rounding = 1e-12 if system == "ridge" else 0  # scikit-learn's products depend on the batch
+    np.testing.assert_allclose(trained.reloaded[system], trained.fitted[system], rounding)
     assert len(np.unique(trained.fitted[system], axis=0)) == len(trained.clips)
 
 
