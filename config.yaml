@@ -8,7 +8,7 @@ corpora:
     protocol: {folds: 4} # split | loso | {folds: 5} | {column: NAME}
     groups: [voice] # the report breaks the scores down by these columns
 
-# These four are built in, and are what runs when `systems` is absent.
+# These four are built in. Without `systems`, they run beside `whisper`, which needs a download.
 systems:
   baseline: {type: svm, features: IS12, complexity: 0.01}
   pruned: {type: svm, pruning: auto}

@@ -8,6 +8,6 @@ corpora:
     tasks: [openness, conscientiousness, extraversion, agreeableness, neuroticism]
     protocol: {folds: 5}
 systems:  # WEKA's SMO as the paper used it: C = 0.01, and no class weights
-  baseline: {type: svm, features: IS12, complexity: 0.01, class_weight: none}
-  paper: {type: svm, pruning: paper, complexity: 0.01, class_weight: none}
+  baseline: {type: svm, features: IS12, prepare: none, complexity: 0.01, class_weight: none}
+  paper: {type: svm, pruning: paper, prepare: none, complexity: 0.01, class_weight: none}
 results: results/frame_pruning_paper

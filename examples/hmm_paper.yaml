@@ -16,10 +16,10 @@ corpora:
   #   tasks:
   #     sleepiness: {column: kss, threshold: 7.5}
 systems:
-  is09: {type: svm, features: IS09}
-  is10: {type: svm, features: IS10}
-  is11: {type: svm, features: IS11}
-  hmm: {type: hmm, preset: paper}
+  is09: {type: svm, features: IS09, prepare: none}
+  is10: {type: svm, features: IS10, prepare: none}
+  is11: {type: svm, features: IS11, prepare: none}
+  hmm: {type: hmm, preset: paper, prepare: none}
   # The paper borrowed one task's projection for the other. With two tasks in one corpus:
   # borrowed: {type: hmm, preset: paper, projection_from: intoxication}
 results: results/hmm_paper

@@ -52,7 +52,7 @@ def test_one_second_of_smoothing_is_not_true():
 
 
 def test_the_demo_lists_the_built_in_systems_and_stays_out_of_other_configs(tmp_path):
-    assert list(Request.read([WORKFLOW / "config.yaml"]).config.systems) == list(BUILT_IN)
+    assert list(Request.read([WORKFLOW / "config.yaml"]).config.systems) == [*BUILT_IN][:-1]
     assert list(Request.read([Project(tmp_path).config]).config.corpora) == ["c"]
 
 
@@ -83,7 +83,8 @@ def test_a_grid_past_the_limit_is_refused(tmp_path):
         project.plan()
 
 
-def test_regression_gets_the_default_systems_that_can_do_it(tmp_path):
+def test_regression_gets_the_default_systems_that_can_do_it(tmp_path, monkeypatch):
+    monkeypatch.delitem(BUILT_IN, "whisper")  # which would be downloaded
     project = Project(tmp_path).configure(None, tasks={"cue_end": {"kind": "regression"}})
     assert [each.name for each in project.plan().experiments] == ["baseline", "pruned", "fused"]
     with pytest.raises(ParalingError, match="`type: hmm` needs classes"):
@@ -101,3 +102,19 @@ def test_regression_gets_the_default_systems_that_can_do_it(tmp_path):
 def test_parts_that_do_not_fit_are_refused_before_any_job(tmp_path, keys, message):
     with pytest.raises(ParalingError, match=f"systems.s, on c/arousal: .*{message}"):
         Project(tmp_path).configure(svm(**keys)["systems"]).plan()
+
+
+@pytest.mark.parametrize(
+    ("system", "kinds"),
+    [
+        *((name, ["edges", "level"]) for name in BUILT_IN),
+        ({"type": "svm", "prepare": "none"}, []),
+        ({"type": "svm", "pruning": "paper"}, []),
+        ({"type": "hmm", "preset": "paper"}, []),
+        ({"type": "hmm", "preset": "paper", "prepare": "level"}, ["level"]),
+    ],
+    ids=str,
+)
+def test_audio_is_prepared_unless_a_papers_preset_or_the_user_says_otherwise(system, kinds):
+    shared = validated(CORPORA | {"systems": {"s": system}}, "").systems["s"].shared
+    assert [change.kind for change in shared.prepare] == kinds

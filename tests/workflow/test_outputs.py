@@ -1,13 +1,19 @@
+import os
+import sys
+
 import numpy as np
+import opensmile
 import pandas as pd
 import pytest
+import soundfile
 
-from paraling import ParalingError, load_model
+from deployment import PARALING, call
+from paraling import ParalingError, Preparation, load_model
 from paraling.audio.reading import read_audio
 from paraling.corpus.synthetic import write_demo
 from paraling.features.smile import LldExtractor
 from paraling.flow.execution import run_job
-from pipeline import SYSTEMS, Project, read_rows, tables
+from pipeline import SMALL_GRID, SYSTEMS, Project, read_rows, tables
 
 PLAIN = {"baseline": {"type": "svm", "features": "IS09"}}
 
@@ -18,7 +24,8 @@ def test_work_files_open_in_plain_pandas(tmp_path):
 
     llds = pd.read_parquet(next(results.glob("work/extract_lld/c/*IS12*")))
     file = project.rows[0]["file"]
-    expected = LldExtractor().transform([read_audio(project.manifest.parent / file, 16000)])
+    signals = Preparation().transform([read_audio(project.manifest.parent / file, 16000)])
+    expected = LldExtractor().transform(signals)
     assert np.array_equal(llds.loc[llds.file == file, list(expected.names)], expected[0])
 
     masks = pd.read_parquet(next(results.glob("work/make_masks/**/*.parquet"))).set_index("file")
@@ -46,7 +53,9 @@ def test_a_split_without_test_clips_is_scored_on_devel(tmp_path):
 
 
 def test_the_least_that_runs_is_four_speakers(tmp_path):
-    project = Project(tmp_path, speakers=4, clips=4, seconds=0.3).configure(None, protocol="loso")
+    project = Project(tmp_path, speakers=4, clips=4, seconds=0.3).configure(
+        ["baseline", "pruned", "hmm", "fused"], protocol="loso"
+    )
     scores = read_rows(project.run_inline(target="all") / "scores.csv")
     assert len(scores) == 8
     assert all(0 <= float(row["uar"]) <= 100 for row in scores)
@@ -189,3 +198,52 @@ def test_frames_that_only_one_pooling_reads_are_not_stored(tmp_path):
     project.configure({"s": moments, "other": moments | {"pooling": "fisher_vectors"}})
     beside = read_rows(project.run_inline("beside") / "predictions.csv")
     assert [row for row in beside if row["system"] == "s"] == read_rows(alone / "predictions.csv")
+
+
+def test_a_pause_or_a_lower_level_changes_no_prediction_and_moves_the_masks(tmp_path):
+    systems = {"pruned": {"type": "svm", "pruning": SMALL_GRID | {"drop_rate": 0.3}}}
+    project = Project(tmp_path).configure(systems, top={"report": {"masks": "audacity"}})
+    before = read_rows(project.run_inline() / "predictions.csv")
+    for row in before:
+        signal, rate = soundfile.read(path := project.manifest.parent / row["file"])
+        soundfile.write(path, np.r_[np.zeros(rate), signal / 8], rate, "FLOAT")
+    results = project.run_inline(target="all")
+    after = read_rows(results / "predictions.csv")
+    assert [row["prediction"] for row in after] == [row["prediction"] for row in before]
+    for labels in results.glob("exports/masks/c/arousal/pruned/test/*.txt"):
+        start, end, word = labels.read_text().splitlines()[0].split()
+        assert (float(start), float(end), word) == (0, pytest.approx(1, abs=0.03), "trimmed")
+    assert labels.exists()
+
+
+def test_unprepared_functionals_are_opensmiles_own(tmp_path):
+    project = Project(tmp_path).configure({"s": PLAIN["baseline"] | {"prepare": "none"}})
+    stored = pd.read_parquet(next(project.run_inline().glob("work/extract_functionals/c/*"))).iloc[
+        0
+    ]
+    theirs = opensmile.Smile(opensmile.FeatureSet.IS09).process_file(
+        project.manifest.parent / stored.file
+    )
+    assert np.array_equal(stored["values"], theirs.to_numpy()[0])
+
+
+@pytest.mark.slow
+def test_whisper_needs_neither_opensmile_nor_torch_nor_a_network_after_planning(tmp_path):
+    for name in "opensmile", "torch", "transformers":
+        (tmp_path / "blocked" / name).mkdir(parents=True)
+        (tmp_path / "blocked" / name / "__init__.py").write_text("raise SystemExit('imported')")
+    project = Project(tmp_path, speakers=4).configure(["whisper"])
+    project.plan()
+    path = os.pathsep.join([str(tmp_path / "blocked"), *sys.path])
+    env = {"PYTHONPATH": path, "HF_HUB_OFFLINE": "1"}
+    project.run(env=env)
+    project.run(command="train", env=env)
+    model = project.results / "models/c/arousal/whisper.model"
+    printed = call(*PARALING, "predict", model, project.manifest, cwd=tmp_path, env=env)
+    guesses = [line.split(",")[1] for line in printed.splitlines()[1:]]
+    assert (
+        np.mean([g == row["arousal"] for g, row in zip(guesses, project.rows, strict=True)]) > 0.9
+    )
+    assert "opensmile" not in load_model(model).about["versions"]
+    shards = [*project.results.glob("work/extract_encoder/c/*")]
+    assert [len(pd.read_parquet(folder)) for folder in shards] in ([24, 24], [18, 24], [24, 18])

@@ -25,6 +25,9 @@ class SvmSettings(Settings):
     degree: Axis[Annotated[int, Field(ge=1, le=5)]] = Field(
         default=[1], description="The degree of the polynomial kernel."
     )
+    scaling: Literal["minmax", "standard"] = Field(
+        default="minmax", description="Each feature goes to 0 to 1, or to mean 0 and deviation 1."
+    )
     class_weight: Annotated[
         Literal["balanced", "none"], BeforeValidator(lambda v: str(v).lower())
     ] = Field(default="balanced", description="`none` gives WEKA's behaviour.")
@@ -36,14 +39,16 @@ def _machines(settings: SvmSettings, vectors: Stage, context: TaskContext) -> It
     for_classes = {"class_weight": settings.class_weight, "loss": loss} if context.classes else {}
     complexities = settings.complexity or [0.01 if as_in_paper else 3.0]
     for cell in cells(degree=settings.degree, complexity=complexities):
-        parameters = cell | {"normalise": not as_in_paper} | for_classes
+        parameters = (
+            cell | {"scaling": settings.scaling, "normalise": not as_in_paper} | for_classes
+        )
         yield Candidate(cell, context.stage(SVM if context.classes else SVR, vectors, parameters))
 
 
 def _kernel(tried: Tried) -> str:
     degrees = either(tried["degree"])
     kernel = "linear kernel" if degrees == "1" else f"polynomial kernel of degree {degrees}"
-    return f"{kernel}, C = {either(tried['complexity'])}"
+    return f"{either(tried['scaling'])} scaling, {kernel}, C = {either(tried['complexity'])}"
 
 
 def _svm_sentence(tried: Tried) -> str:

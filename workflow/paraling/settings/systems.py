@@ -32,6 +32,13 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "pruned": {"type": "svm", "pruning": "auto"},
     "hmm": {"type": "hmm"},
     "fused": {"type": "svm", "pooling": ["functionals", "fisher_vectors"]},
+    "whisper": {
+        "type": "svm",
+        "encoder": "openai/whisper-small",
+        "augment": "degrade",
+        "scaling": "standard",
+        "complexity": 1,
+    },
 }
 
 
@@ -86,7 +93,7 @@ Changes = Annotated[list[Change], BeforeValidator(_changes), Field(max_length=20
 
 class AudioSettings(Settings):
     prepare: Changes = Field(
-        default=[],
+        default=["edges", "level"],  # type: ignore[list-item]
         description="Changes to every clip before its features are taken, or `none`.",
     )
     augment: Changes = Field(
