@@ -8,7 +8,7 @@ from paraling.cli.init import write_config
 from paraling.corpus.readers.sources import read_source
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
-from paraling.settings.systems import system_from
+from paraling.settings.systems import System
 from paraling.settings.yaml_file import read_yaml
 from small_corpus import as_text, essence, load_all, make_corpus, save, write_noise
 
@@ -158,7 +158,7 @@ def test_examples_are_valid(example):
     config = read_yaml(example)
     assert all(CorpusSettings.model_validate(keys) for keys in config["corpora"].values())
     systems = config.get("systems", [])
-    assert all(map(system_from, systems.values() if isinstance(systems, dict) else systems))
+    assert all(map(System.of, systems.values() if isinstance(systems, dict) else systems))
 
 
 def test_alcohol_example_on_a_synthetic_copy_of_its_layout(tmp_path):
