@@ -2,7 +2,7 @@
 
 usage: python scripts/benchmarks/accuracy.py FOLDER [EXPERIMENT ...]
 
-All experiments take about an hour of CPU time and 25 GB in FOLDER. `encoder` needs the extra.
+All experiments take about two hours of CPU time and 30 GB in FOLDER.
 """
 
 import shutil
@@ -12,28 +12,36 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from harness import PARALING, cost_of, manifest_of, print_table, shared, write_config
+from harness import PARALING, SUITE, cost_of, manifest_of, print_table, shared, write_config
 
 from paraling.flow.request import WORKFLOW
+from paraling.settings.systems import BUILT_IN
 
 CORPORA: dict[str, dict[str, Any]] = {
-    "emodb_loso": {"source": "emodb", "tasks": ["emotion"], "protocol": "loso"},
+    f"{name}_suite": {"source": name, "tasks": [task], "protocol": protocol}
+    for name, (task, protocol) in SUITE.items()
+} | {
     "emodb": {"source": "emodb", "tasks": ["emotion"], "protocol": {"folds": 5}},
     "ravdess": {"source": "ravdess", "tasks": ["emotion"], "protocol": {"column": "emobox_fold"}},
     "accents": {"source": "accents", "tasks": ["nativeness"]},
 }
 CORPORA["emodb_bursts"] = CORPORA["emodb"] | {"noise": {"kind": "bursts", "snr": 0, "clips": "all"}}
 
-DEFAULTS = {name: name for name in ("baseline", "pruned", "fused")}
-HMM = {"hmm": "hmm"}
+
+def unprepared(*names: str) -> dict[str, Any]:
+    return {name: BUILT_IN[name] | {"prepare": "none"} for name in names}
+
+
+# The papers' ideas are compared on audio as it is, as the papers had it.
+DEFAULTS, HMM = unprepared("baseline", "pruned", "fused"), unprepared("hmm")
 
 
 def svm(**keys: Any) -> dict[str, Any]:
-    return {"type": "svm", **keys}
+    return {"type": "svm", "prepare": "none", **keys}
 
 
 def hmm(**keys: Any) -> dict[str, Any]:
-    return {"type": "hmm", **keys}
+    return {"type": "hmm", "prepare": "none", **keys}
 
 
 def pruning(**keys: Any) -> dict[str, Any]:
@@ -69,16 +77,32 @@ def show(config: Path, results: str) -> None:
     print(f"This run took {cost.cpu:.0f} CPU s.", flush=True)
 
 
+def on_the_suite(folder: Path, systems: dict[str, Any]) -> None:
+    """Each corpus's table, and then the means."""
+    scores = []
+    for corpus in SUITE:
+        run(folder, f"{corpus}_suite", systems, next(iter(systems)))
+        table = pd.read_csv(folder / f"{corpus}_suite/results/scores.csv", index_col="system")
+        scores.append(table.query("partition == 'test'")["uar"].rename(corpus))
+    both = pd.concat(scores, axis=1).assign(mean=lambda table: table.mean(axis=1))
+    rows = [" | ".join([name, *(f"{uar:.1f}" for uar in row)]) for name, row in both.iterrows()]
+    print_table(" | ".join(["system", *both]), rows)
+
+
 def defaults(folder: Path) -> None:
-    for corpus in ("emodb_loso", "ravdess", "accents"):
-        run(folder, corpus, DEFAULTS)
+    on_the_suite(folder, {name: name for name in BUILT_IN})
 
 
-def encoder(folder: Path) -> None:
-    for corpus in ("emodb_loso", "ravdess"):
-        run(
-            folder, corpus, {"baseline": "baseline", "encoder": svm(encoder="openai/whisper-small")}
-        )
+def no_preparation(folder: Path) -> None:
+    on_the_suite(folder, unprepared(*BUILT_IN))
+
+
+def other_whispers(folder: Path) -> None:
+    whisper = BUILT_IN["whisper"]
+    medium = whisper | {"encoder": "openai/whisper-medium", "layers": [*range(7, 13)]}
+    on_the_suite(
+        folder, {"int8": whisper, "float": whisper | {"precision": "float"}, "medium": medium}
+    )
 
 
 def hmm_stages(folder: Path) -> None:
@@ -90,7 +114,7 @@ def hmm_stages(folder: Path) -> None:
         "free_paths": hmm(path="free"),
         "no_silence": hmm(silence="none"),
         "silence_anywhere": hmm(silence="anywhere"),
-        "gaussian": {"type": "gaussian_hmm"},
+        "gaussian": hmm(type="gaussian_hmm"),
     }
     run(folder, "emodb", HMM | stages, "hmm")
     run(folder, "accents", HMM | {"map": stages["map"], "paper": hmm(preset="paper")}, "hmm")
@@ -113,12 +137,12 @@ def hmm_ideas(folder: Path) -> None:
     ideas = {
         "frame_ratios": svm(frame_ratios=True),
         "fusion": {"type": "fusion", "members": ["baseline", "hmm"]},
-    }
+    } | HMM
     for corpus in ("emodb", "accents", "ravdess"):
         run(folder, corpus, HMM | {"windows": hmm(window_functionals=True)}, "hmm")
         # It needs several clips of each speaker, and `accents` has one.
         normalised = {} if corpus == "accents" else {"normalised": svm(speaker_normalisation=True)}
-        run(folder, corpus, {"baseline": "baseline"} | ideas | normalised)
+        run(folder, corpus, unprepared("baseline") | ideas | normalised)
 
 
 def examples(folder: Path) -> None:
@@ -134,8 +158,9 @@ def examples(folder: Path) -> None:
 
 EXPERIMENTS: list[Callable[[Path], None]] = [
     defaults,
+    no_preparation,
+    other_whispers,
     hmm_stages,
-    encoder,
     examples,
     pruning_ideas,
     hmm_ideas,

@@ -23,6 +23,15 @@ from paraling.flow.plan import Job, Plan
 from paraling.flow.store.stamps import read_stamp
 
 PARALING = [sys.executable, "-m", "paraling"]
+# The corpora that defaults are chosen on, each with its task and protocol.
+SUITE = {
+    "emodb": ("emotion", "loso"),
+    "ravdess": ("emotion", {"column": "emobox_fold"}),
+    "turev": ("emotion", {"column": "fold"}),
+    "emospeech": ("emotion", {"column": "fold"}),
+    "emotiontts": ("emotion", {"column": "fold"}),
+    "als": ("label", {"column": "fold"}),
+}
 
 
 @dataclass(frozen=True)

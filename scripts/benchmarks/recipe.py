@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from harness import manifest_of, print_table
+from harness import SUITE, manifest_of, print_table
 from sklearn.metrics import balanced_accuracy_score
 
 from paraling.audio.change_kinds import DEFAULT_PREPARATION
@@ -25,15 +25,6 @@ from paraling.corpus.loading import load_dataset
 from paraling.corpus.settings import CorpusSettings
 from paraling.features.encoder import SAMPLE_RATE, Encoder
 from paraling.features.moments import Moments
-
-SUITE = {
-    "emodb": ("emotion", "loso"),
-    "ravdess": ("emotion", {"column": "emobox_fold"}),
-    "turev": ("emotion", {"column": "fold"}),
-    "emospeech": ("emotion", {"column": "fold"}),
-    "emotiontts": ("emotion", {"column": "fold"}),
-    "als": ("label", {"column": "fold"}),
-}
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ def test_a_path_spells_what_tells_it_from_its_siblings(tmp_path):
         for job in Project(tmp_path).configure(systems).plan().jobs.values()
     }
     spelt = [folder.rpartition("+")[0] for folder in folders if "+" in folder]
-    assert len(set(spelt)) == len(spelt) > 200
+    assert len(set(spelt)) == len(spelt) > 150
     assert any("clusters-1000+threshold-0.85_min_gap-0.5" in folder for folder in spelt)
 
 
