@@ -6,7 +6,6 @@ dependencies:
   - pip=26.2.1
   - pip:
       - annotated-types==0.9.0
-      - anyio==4.17.0 ; sys_platform != 'emscripten'
       - asttokens==3.0.2
       - audeer==2.7.1
       - audformat==1.4.3
@@ -16,25 +15,17 @@ dependencies:
       - audobject==0.7.13
       - audresample==1.3.6
       - av==18.1.1
+      - certifi==2026.10.19.post1
       - cffi==2.1.1
       - charset-normalizer==3.5.3
-      - click==8.5.1
       - cloudpickle==3.1.3
       - colorama==0.4.6 ; sys_platform == 'win32'
       - contourpy==1.3.3
       - cycler==0.12.1
       - et-xmlfile==2.0.0
-      - filelock==4.7.0
       - flatbuffers==26.12.11
       - fonttools==4.69.1
-      - fsspec==2026.9.0
-      - h11==0.16.0 ; sys_platform != 'emscripten'
-      - hf-xet==1.8.2 ; platform_machine == 'AMD64' or platform_machine == 'ARM64' or platform_machine == 'aarch64' or platform_machine == 'amd64' or platform_machine == 'arm64' or platform_machine == 'x86_64'
       - hmmlearn==0.3.3
-      - httpcore2==2.18.4 ; sys_platform != 'emscripten'
-      - httpx2==2.18.4
-      - httpx2-jsfetch==1.0 ; python_full_version >= '3.12' and sys_platform == 'emscripten'
-      - huggingface-hub==2.9.0
       - idna==3.22
       - iso3166==3.0.0
       - iso639-lang==2.6.3
@@ -67,7 +58,7 @@ dependencies:
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - pyyaml==6.0.5
-      - safetensors==0.8.0
+      - requests==2.34.2
       - scikit-learn==1.9.1
       - scipy==1.17.1
       - skops==0.16.0
@@ -75,8 +66,8 @@ dependencies:
       - soxr==1.2.0
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
-      - truststore==0.10.5 ; sys_platform != 'emscripten'
       - typing-extensions==4.16.0
       - typing-inspection==0.4.5
       - tzdata==2026.6
+      - urllib3==2.8.1
       - wcwidth==0.9.7

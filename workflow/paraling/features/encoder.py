@@ -51,9 +51,7 @@ class Encoder(Stateless):
         A signal of over two minutes is kept, and encoded whenever its frames are read, so that
         `Moments` never holds them all. Do not write to such a signal afterwards.
         """
-        source, layers = self._source(), tuple(self.layers)
-        with _LOADING:
-            network = _network(source, max(layers), self.precision)
+        source, layers, network = self._source(), tuple(self.layers), self.load()
         clips: list[np.ndarray | Blocks] = []
         for signal in signals:
             samples = _checked(signal, shortest=network.stride + network.overhang)
@@ -69,6 +67,12 @@ class Encoder(Stateless):
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         return np.array(_names(tuple(self.layers), self._source().width))
+
+    def load(self) -> "_Network":
+        """Fetch and open the network, which `transform` otherwise does on first use."""
+        source = self._source()
+        with _LOADING:
+            return _network(source, max(self.layers), self.precision)
 
     def has_own_threads(self) -> bool:
         """Whether `transform` starts threads itself, and must be called from only one at a time."""

@@ -47,7 +47,11 @@ class _Smile(Stateless):
 
 
 class LldExtractor(_Smile):
-    """A set's smoothed LLDs and then their deltas (the GeMAPS sets have none), every 10 ms."""
+    """openSMILE's low-level descriptors (LLDs) every 10 ms, smoothed, and then their deltas.
+
+    `feature_set` names an openSMILE set, such as "IS12"; the GeMAPS sets have no deltas. Signals
+    are mono floats between -1 and 1, of at least 0.1 s at `sample_rate` Hz.
+    """
 
     def transform(self, signals: Iterable[np.ndarray]) -> Frames:
         """One float32 (frames, columns) matrix for each signal."""
