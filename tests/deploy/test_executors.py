@@ -94,6 +94,18 @@ def test_slurm_finishes_after_a_cancelled_job(slurm, local, tmp_path):
     assert predictions(folder / "results") == local
 
 
+def test_an_edited_table_goes_to_history_before_a_node_replaces_it(slurm, tmp_path):
+    (tmp_path / "small.yaml").write_text(SMALL_CONFIG)
+    call(*PARALING, "run", "small.yaml", cwd=tmp_path)
+    scores = tmp_path / "results" / "scores.csv"
+    made = scores.read_text()
+    scores.write_text("mine")
+    call(*PARALING, "run", "small.yaml", *SLURM, cwd=tmp_path)
+    (kept,) = tmp_path.glob("results/history/*/scores.csv")
+    assert (kept.read_text(), scores.read_text()) == ("mine", made)
+    assert [submission.state for submission in slurm()] == ["COMPLETED"] * 2
+
+
 def test_training_on_slurm_with_conda_and_a_users_profile(slurm, conda, tmp_path):
     (tmp_path / "small.yaml").write_text(SMALL_CONFIG)
     profile = tmp_path / "settings" / "snakemake" / "slurm"

@@ -1,4 +1,4 @@
-"""What the Snakefile's rules are given: their files, parameters, resources and body."""
+"""Starts Snakemake, and gives the rules their files, resources and body."""
 
 import os
 import sys
@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
-from snakemake.exceptions import WorkflowError
+from snakemake.exceptions import CliException, WorkflowError
 from snakemake.io import ancient
+from snakemake.logging import logger
 from snakemake.settings.types import DeploymentMethod
+from snakemake_interface_common.exceptions import ApiError
 
 from paraling.errors import ParalingError
+from paraling.flow import snakemake_internals as internals
 from paraling.flow.dispatch import Workers
 from paraling.flow.plan import Job, Plan
 from paraling.flow.request import WORKFLOW, Request
@@ -25,32 +28,66 @@ SNAKEFILE = str(WORKFLOW / "Snakefile")
 # Tells the Snakemake processes of cluster jobs where the main process saved its plan.
 FOLDER_VARIABLE = "PARALING_RESULTS"
 _WILDCARDS = {"train_model": "model"}  # its jobs have the same names as those of `choose`
+_DETAILS = ("logger", "dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
+
+
+def start(plan: Plan, workers: Workers, goal: str, options: list[str], profiles: list[str]) -> bool:
+    """Run Snakemake in this process, with the user's options. Returns whether it succeeded."""
+
+    def adjust(arguments: Any) -> None:
+        for name in "targets", "forcerun", "until", "omit_from":
+            if words := getattr(arguments, name):
+                setattr(arguments, name, [_target(word, plan) for word in words])
+        arguments.snakefile, arguments.directory = Path(SNAKEFILE), plan.folder
+        arguments.targets = arguments.targets or [goal]
+        if arguments.executor in (None, "local") and "--max-jobs" not in " ".join(options):
+            arguments.max_jobs_per_timespan = None  # its timer would delay the exit by a second
+        if not any(getattr(arguments, name) for name in _DETAILS):
+            arguments.logger = ["paraling"]
+
+    Flow.prepared = plan, workers
+    try:
+        return internals.call(options, profiles, adjust)
+    except (ApiError, CliException, WorkflowError) as error:  # later ones it prints itself
+        raise ParalingError(str(error)) from None
+
+
+def _target(word: str, plan: Plan) -> str:
+    """A rule, or a file by its path from here or from the results folder."""
+    if word.isidentifier():
+        return word
+    for path in os.path.relpath(Path(word).resolve(), plan.folder), word:
+        if any(path in job.outputs for job in plan.jobs.values()):
+            return path
+    if word.endswith((".yaml", ".yml")):
+        raise ParalingError(f"The config comes before the options: paraling run {word} ...")
+    raise ParalingError(f"No job of this config makes {word}. `--summary` lists the files.")
 
 
 class Flow:
     environment = str(WORKFLOW / "envs" / "paraling.yaml")
-    prepared: Plan | None = None  # by the command line, before it starts Snakemake
-    prepared_workers: Workers | None = None
+    prepared: tuple[Plan | None, Workers | None] = None, None  # by `start`
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self._workflow = workflow
+        internals.repair()
+        plan, workers = self.prepared
         # Under `module`, the importing workflow keeps its working directory and its settings.
-        is_module = len(workflow.modifier_stack) > 1
-        prefix = Path(workflow.modifier.modify_path(".")).resolve() if is_module else None
+        prefix = internals.module_prefix(workflow)
         if workflow.is_main_process:
             try:
-                self.plan = self.prepared or self._prepare(config, prefix)
+                self.plan = plan or self._prepare(config, prefix)
                 self._check_conda()
                 claim(self.plan, dry_run=workflow.output_settings.dryrun)
             except ParalingError as error:
                 sys.exit(str(error))
-            if not is_module:
+            if not prefix:
                 os.environ[FOLDER_VARIABLE] = str(self.plan.folder)
                 self._anchor_paths()
         else:
             self.plan = Plan.load(prefix or Path(os.environ[FOLDER_VARIABLE]))
-        self.workdir = None if is_module else str(self.plan.folder)
-        self._workers = self.prepared_workers or Workers(self.plan.folder)
+        self.workdir = None if prefix else str(self.plan.folder)
+        self._workers = workers or Workers(self.plan.folder)
         self._is_current = cache(partial(is_current, self.plan.folder))
         self._by_wildcard = {
             (_WILDCARDS.get(job.rule, "job"), job.name): job for job in self.plan.jobs.values()
@@ -93,25 +130,31 @@ class Flow:
 
     @property
     def resources(self) -> dict[str, Callable[..., int | None]]:
+        def gpus(wildcards: Any, _: int) -> int:
+            return self.job(wildcards).resources.gpus
+
+        def cpus(wildcards: Any, threads: int) -> int:
+            """`cores` is the width of a group, and must not cap the threads that a part needs."""
+            asked = self.threads(wildcards)
+            return asked if asked > threads == self._workflow.resource_settings.cores else 0
+
         return {
             "mem_mb": lambda wildcards, attempt: memory_mb(self.job(wildcards), attempt),
             "runtime": lambda wildcards, attempt: minutes(self.job(wildcards), attempt),
-            "gpu": lambda wildcards: self.job(wildcards).resources.gpus or None,
+            "gpu": internals.or_default(self._workflow, "gpu", gpus),
+            "cpus_per_task": internals.or_default(self._workflow, "cpus_per_task", cpus),
         }
 
     def run(self, log: Any, conda_env: str | None) -> None:
-        job_id = (
-            Path(log[0])
-            .resolve()
-            .relative_to((self.plan.folder / "logs").resolve())
-            .with_suffix("")
-        )
+        logs = (self.plan.folder / "logs").resolve()
+        job_id = Path(log[0]).resolve().relative_to(logs).with_suffix("")
         # -I keeps PYTHONPATH and the user's own packages out of the pinned environment.
         python = [f"{conda_env}/bin/python", "-I"] if conda_env else [sys.executable]
         try:
             self._workers.run(str(job_id), python)
-        except ParalingError as error:
-            raise WorkflowError(f"{job_id} failed. {error}") from None
+        except (ParalingError, OSError) as error:
+            logger.error(f"{job_id} failed. {error}")  # an exception is printed with its stack
+            raise WorkflowError("The job failed.") from None
 
     def print_ending(self, goal: str) -> None:
         print(ending(self.plan, goal))
@@ -120,19 +163,14 @@ class Flow:
         """Names the job's batch on a cluster, and tells Snakemake how many to submit at once."""
         if self._workflow.local_exec or not (batch := self._batches.get(self.job(wildcards).id)):
             return None
-        settings = self._workflow.group_settings
-        settings.group_components = {batch.name: batch.size, **settings.group_components}
+        internals.size_group(self._workflow, *batch)
         return batch.name
 
     @cached_property
     def _started(self) -> Any:
         """The workflow, once its settings exist, which they do not while the rules are parsed."""
-        workflow = self._workflow
-        if workflow.remote_exec:  # it would start a process for each job of a group
-            workflow.execution_settings.use_threads = True
-        elif workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
-            move_outdated_to_history(self.plan)
-        return workflow
+        internals.prepare_execution(self._workflow, partial(move_outdated_to_history, self.plan))
+        return self._workflow
 
     @cached_property
     def _batches(self) -> dict[str, Batch]:
@@ -152,7 +190,8 @@ class Flow:
     def _check_conda(self) -> None:
         pins = Path(self.environment).read_text()
         needed = {name for job in self.plan.jobs.values() for name in job.libraries}
-        if self._uses_conda and (absent := sorted(n for n in needed if f"- {n}==" not in pins)):
+        absent = sorted(n for n in needed if f"- {n.lower().replace('_', '-')}==" not in pins)
+        if self._uses_conda and absent:
             raise ParalingError(
                 f"The conda environment lacks {listing(absent)}, which this config needs. "
                 "Run it without `--sdm conda`."
@@ -165,13 +204,4 @@ class Flow:
             settings = workflow.deployment_settings
             shared = platformdirs.user_cache_path("paraling") / "conda"
             settings.conda_prefix = here / (settings.conda_prefix or shared)
-        create_report = workflow.create_report
-
-        def create_report_here(report_settings: Any, **others: Any) -> None:
-            if hasattr(report_settings, "path"):
-                report_settings.path = here / report_settings.path
-                if report_settings.path.resolve() == self.plan.folder / "report.html":
-                    sys.exit("That is paraling's own report.html. Give `--report` another name.")
-            create_report(report_settings=report_settings, **others)
-
-        workflow.create_report = create_report_here
+        internals.anchor_report(workflow, here, self.plan.folder / "report.html")

@@ -35,16 +35,19 @@ def batches(jobs: Iterable[Job]) -> dict[str, Batch]:
     """By job id, for the short ones of `jobs`, which come each after those that it needs.
 
     A batch's jobs have one rule and one depth in the DAG, so no two batches wait for each other.
+    A job whose part asks for GPUs has them to itself, and so goes alone.
     """
     depths: dict[Job, int] = {}
     alike: defaultdict[str, list[Job]] = defaultdict(list)
     for job in jobs:
         depths[job] = depth = 1 + max((depths[need] for need in job.needs), default=0)
-        if minutes(job, 1) <= BATCH_MINUTES / 2:
-            alike[f"{job.rule}_{depth}"].append(job)
+        threads = job.resources.threads
+        if minutes(job, 1) <= BATCH_MINUTES / 2 and not job.resources.gpus:
+            alike[f"{job.rule}_{depth}" + (f"x{threads}" if threads > 1 else "")].append(job)
     found: dict[str, Batch] = {}
     for name, members in alike.items():
         rounds = BATCH_MINUTES // max(minutes(job, 1) for job in members)
+        abreast = max(1, BATCH_CORES // members[0].resources.threads)
         if len(members) > 1:
-            found |= {job.id: Batch(name, rounds * BATCH_CORES) for job in members}
+            found |= {job.id: Batch(name, rounds * abreast) for job in members}
     return found
