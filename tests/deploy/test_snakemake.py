@@ -130,6 +130,15 @@ def test_an_edit_goes_to_history_before_a_job_replaces_it(edited, options):
     assert len(printed.splitlines()) < 40 and "jobid" not in printed
 
 
+def test_an_edited_model_goes_to_history_though_no_table_is_made(study, tmp_path):
+    shutil.copytree(study, tmp_path, dirs_exist_ok=True)
+    call(*PARALING, "train", "small.yaml", cwd=tmp_path)
+    (tmp_path / "results/models/demo/arousal/baseline.model").write_text("mine")
+    call(*PARALING, "run", "small.yaml", cwd=tmp_path)
+    (kept,) = tmp_path.glob("results/history/*/models/demo/arousal/baseline.model")
+    assert kept.read_text() == "mine"
+
+
 @pytest.mark.parametrize(
     ("options", "starts"),
     [
