@@ -103,7 +103,7 @@ def test_an_edited_table_goes_to_history_before_a_node_replaces_it(slurm, tmp_pa
     call(*PARALING, "run", "small.yaml", *SLURM, cwd=tmp_path)
     (kept,) = tmp_path.glob("results/history/*/scores.csv")
     assert (kept.read_text(), scores.read_text()) == ("mine", made)
-    assert [submission.state for submission in slurm()] == ["COMPLETED"] * 2
+    assert [(s.comment, s.state) for s in slurm()] == [("rule_evaluate", "COMPLETED")]
 
 
 def test_training_on_slurm_with_conda_and_a_users_profile(slurm, conda, tmp_path):
