@@ -1,5 +1,6 @@
 """A user's feature table as a front end, and another tool's predictions as a system."""
 
+import importlib
 import shutil
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 import paraling
 from paraling import ParalingError
+from paraling.flow import keys
 from paraling.flow.execution import run_job
 from pipeline import Project, read_rows
 
@@ -121,3 +123,74 @@ def test_a_notebook_runs_a_dict_and_gets_the_same_folds(project, monkeypatch):
     assert comparisons.p.tolist() == pytest.approx(results.comparisons.p.tolist())
     with pytest.raises(ParalingError, match="There is no column `mood`"):
         paraling.run(config | {"corpora": {"c": corpus | {"tasks": ["mood"]}}})
+
+
+def test_a_threshold_of_the_other_tools_own_leaves_its_auc_alone(project):
+    clips = pd.DataFrame(project.rows).query("split != 'train'")
+    chance = 0.1 + 0.2 * (clips.arousal == "excited") + np.linspace(0, 0.1, len(clips))
+    table = pd.DataFrame(
+        {"file": clips.file, "probability_excited": chance, "probability_calm": 1 - chance}
+    )
+    table["prediction"] = np.where(chance > 0.17, "excited", "calm")
+    table.to_csv(project.folder / "theirs.csv", index=False)
+    scores = scores_of(project.configure({"theirs": THEIRS}).run_inline())
+    assert float(scores["theirs", "test"]["uar"]) < 100 == float(scores["theirs", "test"]["auc"])
+    assert ("theirs", "devel") in scores
+
+
+def test_embeddings_in_a_list_column_with_no_row_for_an_unlabelled_clip(project):
+    table = pd.read_parquet(path := project.folder / "features.parquet").sort_values("file")
+    pd.DataFrame({"file": table.file, "e": [*table[[*"abc"]].to_numpy()]})[1:].to_parquet(path)
+    project.rows = [project.rows[0] | {"arousal": ""}, *project.rows[1:]]
+    project.configure({"mine": MINE}, top={"report": {"functionals": "parquet"}})
+    results = project.run_inline(target="all")
+    exported = pd.read_parquet(results / "exports/functionals/c/arousal/mine/test.parquet")
+    assert list(exported)[-3:] == ["e_0", "e_1", "e_2"]
+    said = (results / "summary.txt").read_text() + (results / "exports/methods.txt").read_text()
+    assert "Hz" not in said and "prepared" not in said
+
+
+def test_a_row_serves_only_the_corpus_that_it_names(project):
+    other = {"d": {"manifest": "corpus/manifest.csv", "tasks": ["arousal"]}}
+    table = pd.read_parquet(path := project.folder / "features.parquet").assign(corpus="c")
+    table.to_parquet(path)
+    with pytest.raises(ParalingError, match=r"on d/arousal: .*no row"):
+        project.configure({"mine": MINE}, others=other).plan()
+    pd.concat([table, table.assign(corpus="d", a=0.0)]).to_parquet(path, index=False)
+    rows = read_rows(project.run_inline() / "scores.csv")
+    uars = {row["corpus"]: float(row["uar"]) for row in rows if row["partition"] == "test"}
+    assert uars["d"] < uars["c"] == 100
+
+
+def test_a_manifest_that_holds_the_features_has_them_named_and_can_ignore_some(project):
+    project.configure({"s": MINE | {"features": {"table": "corpus/manifest.csv"}}})
+    assert "own table: `cue_start`, `cue_end`" in " ".join(project.plan().dataset.notes)
+    table = {"path": "corpus/manifest.csv", "ignore": "cue_end"}
+    (experiment,) = (
+        project.configure({"s": MINE | {"features": {"table": table}}}).plan().experiments
+    )
+    assert experiment.plain_vectors.parameters["columns"] == ["cue_start"]
+
+
+@pytest.mark.parametrize("system", [MINE, THEIRS])
+def test_noise_cannot_reach_a_table(project, system):
+    with pytest.raises(ParalingError, match="`noise` cannot reach a table"):
+        project.configure({"s": system}, noise={"snr": 0}).plan()
+
+
+def test_an_edit_of_the_users_own_classifier_changes_its_key(project, monkeypatch):
+    monkeypatch.syspath_prepend(project.folder)
+    source = "import sklearn.svm\nclass Mine(sklearn.svm.SVC): pass\n"
+    options = {"C": ["10", "2"]}
+    project.configure(
+        {"s": MINE | {"type": "sklearn", "classifier": "my_lab.Mine", "options": options}}
+    )
+    found = set()
+    for edit in "", "EDITED = True":
+        (project.folder / "my_lab.py").write_text(source + edit)
+        importlib.invalidate_caches()
+        keys.code_digest.cache_clear()
+        keys._read.cache_clear()
+        found.add((plan := project.plan()).jobs["evaluate/evaluate"].key)
+    assert len(found) == 2
+    assert [candidate.setting["C"] for candidate in plan.experiments[0].candidates] == [2, 10]

@@ -72,11 +72,11 @@ def site(tmp_path, monkeypatch):
     site = tmp_path / "site"
     (info := site / "lab-1.0.dist-info").mkdir(parents=True)
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: lab\nVersion: 1.0\n")
-    lines = [f"{name} = lab.{name}:PART" for name in ("bands", "peaks", "nearest")]
+    lines = [f"{name} = paraling_lab.{name}:PART" for name in ("bands", "peaks", "nearest")]
     (info / "entry_points.txt").write_text("\n".join(["[paraling.parts]", *lines]))
-    (site / "lab").mkdir()
+    (site / "paraling_lab").mkdir()
     for name, source in MODULES.items():
-        (site / "lab" / f"{name}.py").write_text(source)
+        (site / "paraling_lab" / f"{name}.py").write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
     return site
 
@@ -113,7 +113,7 @@ def test_editing_a_part_reruns_only_its_jobs(site, tmp_path):
     project.run()
 
     def rerun_after_editing(module):
-        with (site / "lab" / f"{module}.py").open("a") as source:
+        with (site / "paraling_lab" / f"{module}.py").open("a") as source:
             source.write("EDITED = True\n")
         return Counter(job.split("/")[0] for job in project.jobs_run())
 

@@ -48,7 +48,7 @@ def nearest(word: str, allowed: Iterable[str]) -> str:
     spellings = {name.lower(): name for name in allowed}
     if close := difflib.get_close_matches(word.lower(), spellings, n=1):
         return f"Did you mean `{spellings[close[0]]}`?"
-    return f"Allowed: {', '.join(spellings.values())}."
+    return f"Allowed: {', '.join(spellings.values()) or 'none'}."
 
 
 def faults(error: ValidationError) -> list[str]:

@@ -75,13 +75,20 @@ def read_corpus(config: ConfigSource) -> pd.DataFrame:
 def read_folds(config: ConfigSource) -> pd.DataFrame:
     """The folds that a run uses: a row for each task, fold and clip, with its `partition`.
 
-    The column `clip` is the clip's row in `read_corpus`.
+    The column `clip` is the clip's row in `read_corpus`. Under `train_on`, its `corpus` may differ
+    from `task_corpus`.
     """
     dataset = _dataset(config)
     return pd.DataFrame(
-        {"task": task.name, "fold": fold.name, "partition": partition, "clip": clip}
+        {
+            "task_corpus": task.corpus,
+            "task": task.name,
+            "fold": fold.name,
+            "partition": partition,
+            "clip": clip,
+        }
         | _identity(dataset.clips[clip])
-        | {"corpus": task.corpus, "label": task.labels.get(clip)}
+        | {"label": task.labels.get(clip)}
         for task in dataset.tasks
         for fold in task.folds
         for partition in ("train", "devel", "test")

@@ -111,7 +111,7 @@ def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
 
 
 def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:
-    rates = {entry.facts.sample_rate for entry in corpus.entries if entry.recording.path}
+    rates = {entry.facts.sample_rate for entry in corpus.entries if corpus.has_audio}
     if len(rates) != 1 or (rate := rates.pop()) >= sample_rate:
         return []  # mixed rates are among the audio notes
     return [f"The audio is sampled at {rate:,} Hz, and is resampled up to {sample_rate:,} Hz."]

@@ -58,6 +58,7 @@ class HmmExhibit:
     ratios: np.ndarray  # (frames, classes) log-likelihood ratios against the background model
     path: np.ndarray  # (frames,) state from 0, or -1 in silence
     hop: float
+    offset: float = 0.0  # the second of the clip at which the frames start
 
 
 @dataclass(frozen=True)

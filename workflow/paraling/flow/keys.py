@@ -46,7 +46,7 @@ def _read(module: str) -> tuple[str, list[str]]:
             imported += [
                 f"{parent.decode()}.{name.decode()}" for name in re.findall(rb"\w+", names)
             ]
-    if not module.startswith("paraling"):
+    if module.partition(".")[0] != "paraling":
         imported += _from_own_package(module, path, source)
     libraries = sorted({COMMON_LIBRARIES[name.decode()] for name in _LIBRARY.findall(source)})
     templates = [path.with_suffix(suffix) for suffix in (".html", ".css")]

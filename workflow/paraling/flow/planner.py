@@ -154,7 +154,7 @@ class _Planner:
             {"stage": stage, "corpus": corpus, "changes": changes, "shard": shard},
             [self._shard_job(below, corpus, changes, shard) for below in stored],
             paths.stage_files(rule, stage, name),
-            (stage.signature, changes and self.plan.config.seed),
+            stage.signature,
             self._describe(variants, speakers=False),
             [stage],
         )
@@ -196,6 +196,7 @@ class _Planner:
         libraries = frozenset(name for s in computed for name in (*s.libraries, *s.part.libraries))
         classes = {path for part in parts for path in (part.estimator, *part.holds) if path}
         modules = sorted(path.split(":")[0] for path in (f"paraling.flow.steps.{step}", *classes))
+        modules += sorted({module for stage in computed for module in stage.modules})
         code = [*map(code_digest, modules), *map(version_of, sorted(libraries))]
         traits = sorted((part.name, part.learns_from, part.cross_fitted) for part in parts)
         needs = sorted(set(needs), key=lambda job: job.id)
@@ -243,4 +244,5 @@ class _Planner:
             )
             for c, v in zip(clips, variants, strict=True)
         ]
-        return _Clips(digest(facts), len(clips), sum(clip.seconds for clip in clips))
+        seed = any(variant.changes for variant in variants) and self.plan.config.seed
+        return _Clips(digest(facts, seed), len(clips), sum(clip.seconds for clip in clips))

@@ -1,7 +1,10 @@
 """The parts that score one vector for each clip."""
 
+import json
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from importlib import metadata
 from typing import Annotated, Any, Literal
 
@@ -12,6 +15,8 @@ from paraling.parts.context import Candidate, TaskContext
 from paraling.parts.contract import Axis, Part, Settings, Tried, cells
 from paraling.parts.stage import Stage
 from paraling.wording import either
+
+_distributions = cache(metadata.packages_distributions)
 
 
 class SvmSettings(Settings):
@@ -95,16 +100,24 @@ class ScikitSettings(Settings):
 
 
 def _scikit(settings: ScikitSettings, vectors: Stage, context: TaskContext) -> Iterator[Candidate]:
-    from paraling.classifiers.scikit_options import check_estimator
+    from paraling.classifiers.scikit_options import check_estimator, typed_options
 
     kind = "classifier" if context.classes else "regressor"
-    package = settings.classifier.partition(".")[0]
-    libraries = () if package == "sklearn" else metadata.packages_distributions().get(package, ())
-    for cell in cells(**settings.options):
+    for cell in cells(**typed_options(settings.options)):
         if check_estimator(settings.classifier, cell) != kind:
             raise ParalingError(f"This task needs a {kind}, and {settings.classifier} is none.")
         stage = context.stage(SCIKIT, vectors, {"classifier": settings.classifier, "options": cell})
-        yield Candidate(cell, replace(stage, libraries=tuple(libraries)))
+        paths = [settings.classifier, *re.findall(r'"class": "([\w.]+)"', json.dumps(cell))]
+        modules = tuple(
+            path.rpartition(".")[0] for path in paths if path.split(".")[0] != "sklearn"
+        )
+        owners = [name for m in modules for name in _distributions().get(m.split(".")[0], [m])]
+        yield Candidate(cell, replace(stage, libraries=tuple(owners), modules=modules))
+
+
+def _scikit_sentence(tried: Tried) -> str:
+    options = f", with the options {either(tried['options'])}" * any(tried["options"])
+    return f"{tried['classifier'][0]} was fitted on them{options}"
 
 
 SCIKIT = Part(
@@ -115,7 +128,7 @@ SCIKIT = Part(
     learns_from="labels",
     settings=ScikitSettings,
     given=("seed",),
-    sentence="{classifier} was fitted on them, with the options {options}",
+    sentence=_scikit_sentence,
     citation="Pedregosa et al. 2011",
     holds=_SCALING,
     recipe=_scikit,

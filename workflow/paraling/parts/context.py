@@ -32,6 +32,9 @@ class TaskContext:
     columns: dict[str, list[str]] = field(default_factory=dict)  # as in `Dataset`
     clips: list[tuple[Clip, Label | None]] = field(default_factory=list)  # all that the task uses
     scored: list[Clip] = field(default_factory=list)  # those whose scores are needed
+    devel: list[Clip] = field(default_factory=list)
+    unused: list[Clip] = field(default_factory=list)  # the other clips of its corpora
+    corpora: list[str] = field(default_factory=list)  # all of the config
     notes: list[str] = field(default_factory=list)  # a recipe may add to what `check` prints
     prepare: list[dict[str, Any]] = field(default_factory=list)
     copies: tuple[str, ...] = ()

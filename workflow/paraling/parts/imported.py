@@ -1,22 +1,21 @@
 """The parts that read the user's own tables: features, and another tool's predictions."""
 
-import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from paraling.errors import ParalingError
 from paraling.files import file_digest, users_path
 from paraling.parts.context import Candidate, TaskContext
 from paraling.parts.contract import Part, Settings
 from paraling.parts.stage import Stage
-
-_LEAST_PROBABILITY = 1e-6
+from paraling.sections import listed
 
 
 class TableSettings(Settings):
     path: str = Field(min_length=1)
+    ignore: Annotated[list[str], BeforeValidator(listed)] = Field([])  # not features
 
 
 class ImportedSettings(Settings):
@@ -27,6 +26,8 @@ class ImportedSettings(Settings):
 
 
 def _accept(found: Any, context: TaskContext) -> None:
+    if context.corpus.noise:
+        raise ParalingError("The corpus's `noise` cannot reach a table. Use a config without it.")
     if found.faults:
         raise ParalingError("\n".join(found.faults))
     context.notes.extend(note for note in found.notes if note not in context.notes)
@@ -36,9 +37,15 @@ def _table(settings: TableSettings, clips: Stage, context: TaskContext) -> Itera
     from paraling.corpus.readers.clip_values import read_features
 
     path = users_path(settings.path, context.base)
-    before = file_digest(path)
-    _accept(read_features(path, [c for c, _ in context.clips], **context.columns), context)
-    parameters = {"path": str(path), "digest": before, "reserved": context.columns}
+    options = context.columns | {"corpora": context.corpora}
+    options["used_columns"] = [*options["used_columns"], *settings.ignore]
+    parameters: dict[str, Any] = {
+        "path": str(path),
+        "digest": file_digest(path),
+        "options": options,
+    }
+    _accept(found := read_features(path, [c for c, _ in context.clips], **options), context)
+    parameters |= {"columns": found.columns, "unused": [clip.key for clip in context.unused]}
     yield Candidate({}, context.stage(TABLE, clips, parameters))
 
 
@@ -47,22 +54,17 @@ def _imported(
 ) -> Iterator[Candidate]:
     """Predictions for devel clips are taken if there is one for each, and are otherwise spared."""
     from paraling.corpus.readers.clip_values import read_predictions
+    from paraling.features.imported import as_scores
 
     path, classes = users_path(settings.predictions, context.base), context.classes
-    mapping = context.corpus.tasks[context.task].map
-    for clips in [clip for clip, _ in context.clips], context.scored:
-        found = read_predictions(path, clips, classes, task=context.task, mapping=mapping)
-        if not found.faults:
+    options: Any = {"task": context.task, "corpora": context.corpora}
+    options["mapping"] = context.corpus.tasks[context.task].map
+    for clips in [*dict.fromkeys(context.scored + context.devel)], context.scored:
+        if not (found := read_predictions(path, clips, classes, **options)).faults:
             break
     _accept(found, context)
-    scores = {}
-    for row, (clip, prediction) in enumerate(zip(clips, found.predictions, strict=True)):
-        own = [float(name == prediction) for name in classes] or [float(prediction)]
-        if found.probabilities is not None:
-            own = [math.log(max(p, _LEAST_PROBABILITY)) for p in found.probabilities[row].tolist()]
-            # The tool may have decided by a threshold of its own, and its decision stands.
-            own[classes.index(str(prediction))] = math.nextafter(max(own), math.inf)
-        scores[clip.key] = own
+    rows = as_scores(found.predictions, found.probabilities, classes).tolist()
+    scores = {clip.key: row for clip, row in zip(clips, rows, strict=True)}
     yield Candidate({}, context.stage(IMPORTED, source, {"scores": scores}))
 
 

@@ -10,7 +10,7 @@ from paraling.errors import ParalingError
 from paraling.features.smile_sets import PRUNABLE_SETS
 from paraling.parts.context import Candidate, TaskContext
 from paraling.parts.contract import Part, Settings
-from paraling.parts.front_ends import ENCODER, SMILE_FUNCTIONALS
+from paraling.parts.front_ends import ENCODER, LLDS, SMILE_FUNCTIONALS
 from paraling.parts.stage import Stage
 
 _LEAST_SHARE_WITHIN_SPEAKERS = 0.25  # of the labels' variance
@@ -20,7 +20,7 @@ def _functionals(_: Settings, frames: Stage, context: TaskContext) -> Iterator[C
     """openSMILE takes its own from the audio, unless the system needs the frames anyway."""
     if frames.part is ENCODER:
         raise ParalingError("An encoder's `pooling` is moments or fisher_vectors.")
-    name = frames.parameters.get("feature_set")
+    name = frames.parameters["feature_set"] if frames.part is LLDS else None
     if context.pruned and name not in (None, *PRUNABLE_SETS):
         raise ParalingError(f"{name} cannot be pruned. Allowed: {', '.join(PRUNABLE_SETS)}.")
     needs_frames = context.pruned or len(context.poolings) > 1

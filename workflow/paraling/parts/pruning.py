@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from paraling.errors import ParalingError
 from paraling.parts.context import TaskContext, picked
 from paraling.parts.contract import Axis, Part, Settings, Tried, cells
+from paraling.parts.front_ends import LLDS
 from paraling.parts.stage import Stage
 from paraling.sections import nearest
 
@@ -161,7 +162,7 @@ def pruned_inputs(
     if grid.rest_class and grid.rest_class not in context.classes:
         hint = nearest(grid.rest_class, context.classes)
         raise ParalingError(f"`rest_class: {grid.rest_class}` is not a class. {hint}")
-    if cell.get("unit") == "chunk" and "feature_set" not in frames.parameters:
+    if cell.get("unit") == "chunk" and frames.part is not LLDS:
         raise ParalingError("`unit: chunk` needs pitch, which only openSMILE's frames have.")
     fixed = grid.model_dump(include={"balanced", "rest_class"}, exclude_none=True)
     each = [{"only_class": name} for name in context.classes if name != grid.rest_class]

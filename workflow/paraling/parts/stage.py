@@ -26,7 +26,9 @@ class Stage:
     models: dict[str, "Stage"] = field(default_factory=dict)  # estimators that only `fit` takes
     task: str | None = None  # whose labels it is fitted on
     copies: tuple[str, ...] = ()  # the changes that its training clips are also taken with
-    libraries: tuple[str, ...] = ()  # those that it needs beyond its part's
+    # The distributions and the modules that it runs beyond its part's.
+    libraries: tuple[str, ...] = ()
+    modules: tuple[str, ...] = ()
     # Short cuts for the workflow: the same pooling without masks, which serves the clips that
     # lose no frame, and a stage whose output has all of this one's columns.
     unmasked: "Stage | None" = None

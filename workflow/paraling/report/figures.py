@@ -165,11 +165,11 @@ def alignment(exhibit: HmmExhibit) -> Figure:
     left = max(0.25 + 0.08 * max(map(len, names)), 0.6)
     heights = [0.07, max(0.17 * len(names), 0.6), 1.0]
     figure, (key, ratios, states) = _panels(heights, left=left, top=0.25, gap=0.32)
-    seconds = np.arange(len(exhibit.path)) * exhibit.hop
+    seconds = exhibit.offset + np.arange(len(exhibit.path)) * exhibit.hop
     reach = float(np.quantile(np.abs(exhibit.ratios), 0.98)) or 1.0
     image = ratios.imshow(
         exhibit.ratios.T,
-        extent=(0, len(seconds) * exhibit.hop, len(names) - 0.5, -0.5),
+        extent=(seconds[0], seconds[-1] + exhibit.hop, len(names) - 0.5, -0.5),
         aspect="auto",
         interpolation="none",
         cmap="RdBu",

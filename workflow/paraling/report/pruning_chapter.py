@@ -176,6 +176,7 @@ def _baseline(task: TaskResults, pruned: SystemOutcome) -> str | None:
         system
         for system in task.outcome.systems
         if system.config["type"] == "svm"
+        and system.config.get("prepare") == pruned.config.get("prepare")
         and system.config.get("pooling") == ["functionals"]
         and not any(system.config.get(key) for key in ("pruning", "encoder", "frame_ratios"))
     ]

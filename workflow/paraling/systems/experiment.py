@@ -10,7 +10,7 @@ from paraling.audio.change_kinds import ChangeSettings
 from paraling.corpus.dataset import Dataset, Task
 from paraling.errors import ParalingError
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.contract import CLIPS, Part, Tried
+from paraling.parts.contract import AUDIO, CLIPS, Part, Tried
 from paraling.parts.stage import Stage, lineage
 from paraling.settings.config import Config
 from paraling.settings.systems import System
@@ -73,16 +73,16 @@ class Experiment:
 
     def methods(self) -> str:
         """The parts' own sentences, with the values that the system tries."""
-        fullest_first = lineage(*(candidate.last for candidate in self.candidates[::-1]))
-        tried: dict[Part, Tried] = {stage.part: defaultdict(list) for stage in fullest_first}
-        for stage in self.stages:
+        stages = [stage for candidate in self.candidates[::-1] for stage in _run_by(candidate.last)]
+        tried: dict[Part, Tried] = {stage.part: defaultdict(list) for stage in stages}
+        for stage in dict.fromkeys(stages[::-1]):
             for key, value in stage.parameters.items():
                 tried[stage.part][key] += [value] * (value not in tried[stage.part][key])
         uses = {"augment": "Training clips were also taken", "prepare": "Clips were prepared"}
         sentences = [
             f"{words} with {listing(change.phrase() for change in changes)}"
             for key, words in uses.items()
-            if (changes := getattr(self.system.shared, key, None))
+            if AUDIO in tried and (changes := getattr(self.system.shared, key, None))
         ]
         for part, values in tried.items():
             own = dict(self.system.own) if part is self.system.part else {}
@@ -90,6 +90,11 @@ class Experiment:
         if any(candidate.role == "fallback" for candidate in self.candidates):
             sentences.append("Pruning was kept only where it gained over one paired standard error")
         return " ".join(f"{sentence}." for sentence in sentences if sentence)
+
+
+def _run_by(last: Stage) -> list[Stage]:
+    """The stages up to `last` as the method has them, without the workflow's short cuts."""
+    return [*(s for below in (*last.sources, *last.models.values()) for s in _run_by(below)), last]
 
 
 def seeded_change(change: ChangeSettings, use: str) -> str:
@@ -132,6 +137,7 @@ def _context(
     tested = {clip for fold in task.folds for clip in fold.test}
     devel = {clip for fold in task.folds for clip in fold.devel}
     needs_devel = is_member or not tested & task.labels.keys()
+    used, sources = set(task.clips), {task.corpus, *config.corpora[task.corpus].lenders}
     augment = getattr(system.shared, "augment", [])
     return TaskContext(
         task.name,
@@ -142,6 +148,9 @@ def _context(
         corpus=config.corpora[task.corpus],
         clips=[(dataset.clips[n], task.labels.get(n)) for n in task.clips],
         scored=[dataset.clips[n] for n in sorted(tested | devel if needs_devel else tested)],
+        devel=[dataset.clips[n] for n in sorted(devel)],
+        unused=[c for n, c in enumerate(dataset.clips) if n not in used and c.corpus in sources],
+        corpora=[*config.corpora],
         columns=dataset.columns,
         notes=dataset.notes,
         prepare=[c.model_dump(mode="json") for c in getattr(system.shared, "prepare", [])],

@@ -26,19 +26,23 @@ class RowMatches:
 
 
 def match_rows(
-    source: str, listed: Sequence[tuple[Row, Recording]], clips: Sequence[Clip]
+    source: str,
+    listed: Sequence[tuple[Row, Recording]],
+    clips: Sequence[Clip],
+    corpora: Iterable[str] = (),
 ) -> RowMatches:
     """Give each clip the one row that names it. `source` names the table in messages.
 
     A name may differ from the clip's in letter case, slashes, a missing extension and leading
     folders. A clip with no row or with several is a fault, and so is a row that fits two clips.
+    A row whose `corpus` cell names another of `corpora` is not this clip's.
     """
     by_name = defaultdict(list)
     for row, recording in sorted(listed, key=lambda pair: pair[1].start or 0):
         by_name[recording.file].append((row, recording))
     names = _NameIndex(by_name)
     timed = any(row.stretch.get("start") or row.stretch.get("end") for row, _ in listed)
-    corpora = {clip.corpus for clip in clips}
+    corpora = {*corpora, *(clip.corpus for clip in clips)}
 
     matches = RowMatches()
     claims: dict[int, list[int]] = defaultdict(list)

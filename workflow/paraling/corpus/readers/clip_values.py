@@ -59,6 +59,7 @@ def read_features(
     *,
     used_columns: Iterable[str] = (),
     corpus_columns: Iterable[str] = (),
+    corpora: Iterable[str] = (),
 ) -> ClipFeatures:
     """Return the features' names, and their values as float32 of shape (clips, columns).
 
@@ -67,7 +68,7 @@ def read_features(
     is both the manifest and the features. A Parquet column of lists gives `NAME_0`, `NAME_1`, ...
     """
     try:
-        matched = _MatchedTable(read_wide_table(path), clips, {})
+        matched = _MatchedTable(read_wide_table(path), clips, {}, corpora)
         features = ClipFeatures(notes=matched.notes)
         blocks = []
         for position in _feature_positions(matched, used_columns, corpus_columns):
@@ -89,6 +90,7 @@ def read_predictions(
     *,
     task: str | None = None,
     mapping: Mapping[str, str] | None = None,
+    corpora: Iterable[str] = (),
 ) -> ClipPredictions:
     """Return each clip's prediction, and any probabilities with shape (clips, classes).
 
@@ -97,7 +99,9 @@ def read_predictions(
     only those rows are read.
     """
     try:
-        matched = _MatchedTable(read_wide_table(path), clips, {"task": task} if task else {})
+        matched = _MatchedTable(
+            read_wide_table(path), clips, {"task": task} if task else {}, corpora
+        )
         keys = list(map(column_key, matched.table.names))
         found = [i for key in _PREDICTION_KEYS for i, other in enumerate(keys) if other == key]
         if not found or keys.count(keys[found[0]]) > 1:
@@ -127,7 +131,13 @@ def read_predictions(
 class _MatchedTable:
     """A table's columns in the order of the clips. It collects the faults of the cells it reads."""
 
-    def __init__(self, table: WideTable, clips: Sequence[Clip], only: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        table: WideTable,
+        clips: Sequence[Clip],
+        only: Mapping[str, str],
+        corpora: Iterable[str],
+    ) -> None:
         self.table = table
         columns = {column_key(name): name for name in table.names}
         stretch = choose_stretch_columns(columns, TableOptions()).keys
@@ -145,7 +155,7 @@ class _MatchedTable:
         ]
         for key, value in only.items():
             rows.rows = [row for row in rows.rows if row.cells.get(key) == value] or rows.rows
-        matches = match_rows(rows.source, locate_recordings(rows, audio=False), clips)
+        matches = match_rows(rows.source, locate_recordings(rows, audio=False), clips, corpora)
         if clips and len(matches.faults) > 20 and not any(matches.rows):
             more = counted(len(matches.faults) - 5, "more fault")
             example = f" It starts with `{rows.rows[0].cells['file']}`." if rows.rows else ""
@@ -294,11 +304,17 @@ def _feature_positions(
         )
     if repeated := [name for name, n in Counter(table.names[i] for i in kept).items() if n > 1]:
         raise ParalingError(f"{table.path}: Two columns are named `{repeated[0]}`. Rename one.")
+    if others[kept[0]] in in_corpus:
+        matched.notes.append(
+            f"{table.path.name}: The features are columns of the corpus's own table: "
+            f"{first_few((f'`{table.names[i]}`' for i in kept), 30)}. Any that follows from a "
+            "label would give it away: list such columns under the table's `ignore`."
+        )
     if left_out := sorted(others.keys() - set(kept)):
         names = (f"`{table.names[i]}`" if others[i] else "a column with no name" for i in left_out)
         matched.notes.append(
             f"{table.path.name}: Left out {first_few(dict.fromkeys(names), 12)}. "
-            "Words, row numbers and the corpus's own columns are not features."
+            "Words, row numbers and what the corpus uses or you `ignore` are not features."
         )
     return kept
 

@@ -18,7 +18,6 @@ from paraling.evaluation.outcome import (
     Trial,
     Vectors,
 )
-from paraling.features.frames import DEFAULT_HOP
 from paraling.flow.plan import GOALS, FoldClips, Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.store.clip_tables import read_columns
@@ -138,16 +137,19 @@ def _hmm(
     experiment: Experiment, final: dict[str, FoldClips], tested: dict[str, Any], insights: list[Any]
 ) -> HmmExhibit | None:
     """The first fold's curves, and its test clip of median length."""
-    if not final or "ratios" not in tested[fold := next(iter(final))]:
+    if (
+        not final
+        or "ratios" not in tested[fold := next(iter(final))]
+        or "curves" not in insights[0]
+    ):
         return None
-    clips, columns, curves = final[fold], tested[fold], insights[0].get("curves", {})
-    typical = np.argsort([*map(len, columns["path"])], kind="stable")[len(clips.held) // 2]
-    ratios, path, clip = (
-        columns["ratios"][typical],
-        columns["path"][typical],
-        clips.held[typical].clip,
+    held, columns, insight = final[fold].held, tested[fold], insights[0]
+    row = np.argsort([*map(len, columns["path"])], kind="stable")[len(held) // 2]
+    ratios, path, offset = (columns[name][row] for name in ("ratios", "path", "offset"))
+    classes = experiment.task.classes
+    return HmmExhibit(
+        insight["curves"], held[row].clip, classes, ratios, path, insight["hop"], offset
     )
-    return HmmExhibit(curves, clip, experiment.task.classes, ratios, path, DEFAULT_HOP)
 
 
 def _weights(folds: list[dict[str, Any]]) -> dict[str, float] | None:

@@ -31,16 +31,19 @@ def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) ->
     table = table_of(chain, last)
     for masks in masks_below(last)[:1]:
         table["keep"] = to_column(chain.output(masks).take(chain.held_rows))
-        table["offset"] = chain.offsets(masks)[chain.held_rows]
+    if table.keys() & {"keep", "path"}:  # columns with a value for each frame
+        table["offset"] = chain.offsets(last)[chain.held_rows]
     with writing(outputs[0]) as writer:
         writer.write(table)
 
     # For the report: a linear classifier's weights on its first block, and training curves.
-    estimator, insight = chain.estimator(last), {}
+    estimator = chain.estimator(last)
+    insight: dict[str, Any] = {}
     weights = getattr(estimator, "feature_weights_", None)
     if weights is not None and (names := chain.feature_names(last.sources[0])):
         insight["weights"] = {"names": names, "values": weights[: len(names)]}
     if hasattr(estimator, "curves_"):
         fitted = [chain.estimator(stage) for stage in lineage(last) if stage.part.fitted]
+        insight["hop"] = getattr(chain.output(last.sources[0]), "hop", None)
         insight["curves"] = {k: v for e in fitted for k, v in getattr(e, "curves_", {}).items()}
     save_state(outputs[1], insight=insight)

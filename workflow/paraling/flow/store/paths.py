@@ -12,7 +12,7 @@ from paraling.parts.stage import Stage, digest, lineage
 from paraling.systems.experiment import Experiment
 
 _LONGEST_SETTING = 130  # SLURM's executor makes one folder name of a job's whole name
-_UNSPELT = ("seed", "sample_rate", "revision", "digest", "reserved", "normalise", "compress")
+_UNSPELT = ("seed", "sample_rate", "revision", "digest", "normalise", "compress")
 
 
 def shard_name(stage: Stage, corpus: str, changes: tuple[str, ...], shard: int) -> str:
@@ -72,7 +72,13 @@ def _spelt(last: Stage, changes: tuple[str, ...]) -> str:
         words = [stage.part.name] if stage == last or (stage.parents and not is_step) else []
         for key, value in stage.parameters.items():
             usual = fields[key].default if key in fields else None
-            if key in _UNSPELT or value in (None, [], {}, usual) or [value] == usual:
+            is_table_fact = stage.part.takes == "clips" and key != "path"
+            if (
+                is_table_fact
+                or key in _UNSPELT
+                or value in (None, [], {}, usual)
+                or [value] == usual
+            ):
                 continue
             # Text speaks for itself, and a number needs its key.
             spelt = value if isinstance(value, str | dict) or key == "changes" else {key: value}
