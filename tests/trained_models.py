@@ -1,7 +1,7 @@
 """Models of every type of system, trained on a few short synthetic clips.
 
-Run as a script, it writes the current format's models in fixtures/, which stand for files that
-users have saved. Those of a released format must stay as they are.
+Run as a script, it writes the current format's models in a folder of fixtures/. They stand for
+files that users have saved, so those of a released format must stay as they are.
 
     python tests/trained_models.py
 """
@@ -19,8 +19,10 @@ import numpy as np
 
 from paraling import load_model
 from paraling.corpus.synthetic import write_demo
+from paraling.systems.model_file import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
+FORMAT_FOLDERS = {1: FIXTURES, 2: FIXTURES / "format2"}
 
 _PRUNING = {"clusters": 8, "drop_rate": 0.3, "min_gap": 0.05}
 _SMALL_HMM = {"dimensions": 6, "codewords": 16, "states": 3}
@@ -57,6 +59,7 @@ _FIXTURE_MEMBERS = {
     "fisher_vectors": _NARROW | {"pooling": "fisher_vectors"},
     "hmm": SYSTEMS["hmm"] | {"dimensions": 3},
     "gaussian_hmm": SYSTEMS["gaussian_hmm"] | {"dimensions": 3},
+    "forest": _NARROW | _FOREST | {"options": {"n_estimators": 3, "max_depth": 2}},
 }
 _FIXTURE_SYSTEMS = {
     "classes": {"type": "fusion", "members": [*_FIXTURE_MEMBERS]},
@@ -118,19 +121,21 @@ def members_scores(model):
 
 def write_fixtures(scratch):
     write_corpus(scratch)
+    (folder := FORMAT_FOLDERS[FORMAT_VERSION]).mkdir()
     files = train(scratch, "arousal", _FIXTURE_MEMBERS | _FIXTURE_SYSTEMS)
-    files |= train(scratch, "level", {"regression": _NARROW})
-    FIXTURES.mkdir(exist_ok=True)
+    for name in _FIXTURE_SYSTEMS:
+        shutil.copy(files[name], folder)
+    shutil.copy(train(scratch, "level", {"regression": _NARROW})["regression"], folder)
     expected, given = {}, {"sample_rate": 16000, "speakers": ["a"] * 3}
     for name in *_FIXTURE_SYSTEMS, "regression":
-        model = load_model(shutil.copy(files[name], FIXTURES))
+        model = load_model(folder / f"{name}.model")
         expected[name] = {
             "scores": members_scores(model),
             "predictions": model.predict(buzzes(), **given).tolist(),
             "probabilities": model.classes and model.predict_proba(buzzes(), **given).tolist(),
         }
     lines = ",\n".join(f'  "{name}": {json.dumps(each)}' for name, each in expected.items())
-    (FIXTURES / "expected.json").write_text(f"{{\n{lines}\n}}\n")
+    (folder / "expected.json").write_text(f"{{\n{lines}\n}}\n")
 
 
 if __name__ == "__main__":

@@ -3,15 +3,18 @@
 import io
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from paraling import ParalingError, load_model
 from paraling.systems.model_file import FORMAT_VERSION
-from trained_models import FIXTURES, buzzes, members_scores
+from trained_models import FIXTURES, FORMAT_FOLDERS, buzzes, members_scores
 
 SMALL = FIXTURES / "regression.model"
 
@@ -24,10 +27,11 @@ def edited(folder, member, edit):
 
 
 @pytest.mark.parametrize("name", ["classes", "speakers", "regression"])
-def test_a_model_saved_earlier_predicts_as_it_did(name):
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_model_saved_earlier_predicts_as_it_did(version, name):
     """Last bits differ between CPUs and between versions of the libraries."""
-    model = load_model(FIXTURES / f"{name}.model")
-    expected = json.loads((FIXTURES / "expected.json").read_text())[name]
+    model = load_model(FORMAT_FOLDERS[version] / f"{name}.model")
+    expected = json.loads((FORMAT_FOLDERS[version] / "expected.json").read_text())[name]
     np.testing.assert_allclose(members_scores(model), expected["scores"], rtol=0.01, atol=0.001)
     given = {"sample_rate": 16000, "speakers": ["a"] * 3}
     predictions = model.predict(buzzes(), **given).tolist()
@@ -37,6 +41,20 @@ def test_a_model_saved_earlier_predicts_as_it_did(name):
         assert predictions == expected["predictions"]
         probabilities = model.predict_proba(buzzes(), **given)
         np.testing.assert_allclose(probabilities, expected["probabilities"], atol=0.01)
+
+
+@pytest.mark.slow
+def test_released_models_predict_as_they_did_without_torch(shared, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ModuleNotFoundError('torch')")
+    models = sorted(shared.glob("released/*/*.model"))
+    assert models
+    for model in models:
+        then = pd.read_csv(model.with_suffix(".csv"))
+        files = [shared / file for file in then.pop("file")]
+        # `-m` looks in the working folder first, and so finds that `torch.py`.
+        command = [sys.executable, "-m", "paraling", "predict", model, *files]
+        now = pd.read_csv(io.BytesIO(subprocess.check_output(command, cwd=tmp_path)))
+        pd.testing.assert_frame_equal(now[then.columns], then, rtol=0, atol=0.01, obj=model.name)
 
 
 def test_a_model_holds_only_json_and_arrays():
