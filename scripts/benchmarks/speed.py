@@ -10,7 +10,6 @@ import re
 import shutil
 import sys
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -154,10 +153,9 @@ def interfaces(folder: Path) -> None:
         source = perturbed_corpus(folder / f"corpus{clips}", clips, (0.5, 20), seed=1)
         rows = []
         for name, system in SYSTEMS.items():
-            if name != "encoder" or find_spec("transformers"):
-                costs = _each_command(folder / "interfaces", source, {name: system}, unseen)
-                times = " | ".join(f"{cost.cpu:.1f} / {cost.wall:.1f}" for cost in costs.values())
-                rows.append(f"{name} | {times} | {max(c.peak_mb for c in costs.values()):,}")
+            costs = _each_command(folder / "interfaces", source, {name: system}, unseen)
+            times = " | ".join(f"{cost.cpu:.1f} / {cost.wall:.1f}" for cost in costs.values())
+            rows.append(f"{name} | {times} | {max(c.peak_mb for c in costs.values()):,}")
         print_table(f"{clips} clips, CPU / wall s | {' | '.join(costs)} | peak MB", rows)
 
 
