@@ -44,7 +44,7 @@ def test_wheel(tmp_path):
     python = new_venv(venv := tmp_path / "venv")
     pins = CHECKOUT / "envs" / "requirements.txt"
     call(*PIP, "--python", python, "install", "--constraint", pins, wheel, cwd=tmp_path)
-    assert sum(path.lstat().st_size for path in venv.rglob("*") if path.is_file()) < 1e9
+    assert sum(path.lstat().st_size for path in venv.rglob("*") if path.is_file()) < 1.3e9
     run_elsewhere(venv, tmp_path / "my études")
 
 

@@ -24,6 +24,9 @@ _SHAPES = {
     "BackgroundModel": "start_:S arcs_:SS end_:S weights_:nS",
     "ClassModels": "classes_:C weights_:Cn.",
     "Fusion": "spreads_:M weights_:M",
+    # A dict goes by its first key.
+    "weights": "weights:K. means:KD variances:KD",
+    "startprob_": "startprob_:S transmat_:SS means_:Sd covars_:Sd",
 }
 
 
@@ -42,20 +45,24 @@ def check_model(estimators: Mapping[Stage, Any], calibration: Any, classes: list
         raise ValueError("the calibration would reverse the classes")
 
 
-def _check(tree: Any, lengths: dict[str, int]) -> None:
+def _check(tree: Any, lengths: dict[str, int], ours: bool = True) -> None:
     if hasattr(tree, "get_params"):
-        is_ours = type(tree).__module__.startswith("paraling.")
-        for entry in _SHAPES.get(type(tree).__name__, "").split() if is_ours else ():
-            name, letters = entry.split(":")
-            if (array := getattr(tree, name)) is None:  # no duals: each margin has one vector
-                array = np.eye(lengths["V"])
-            for letter, length in zip(letters, array.shape, strict=True):
-                if letter != "." and lengths.setdefault(letter, length) != length:
-                    raise ValueError(f"{name} has the shape {array.shape}")
-        tree = vars(tree)
+        ours = ours and type(tree).__module__.startswith("paraling.")
+        kind, tree = type(tree).__name__, vars(tree)
+    else:
+        kind = next(iter(tree), "") if isinstance(tree, dict) else ""
+    for entry in _SHAPES.get(kind, "").split() if ours else ():
+        name, letters = entry.split(":")
+        if (array := tree[name]) is None:  # no duals: each margin has one vector
+            array = np.eye(lengths["V"])
+        for letter, length in zip(letters, array.shape, strict=True):
+            if letter != "." and lengths.setdefault(letter, length) != length:
+                raise ValueError(f"{name} has the shape {array.shape}")
+    if ours and kind == "StackedProjection" and len(tree["axes_"]) != tree["context"] + 1:
+        raise ValueError("axes_ does not span the context")
     if isinstance(tree, dict | list):
         for branch in tree.values() if isinstance(tree, dict) else tree:
-            _check(branch, own := dict(lengths))
+            _check(branch, own := dict(lengths), ours)
             lengths |= {letter: n for letter, n in own.items() if letter.islower()}
     elif np.asarray(tree).dtype.kind == "f" and np.isnan(tree).any():
         raise ValueError("a number is NaN")
