@@ -24,6 +24,7 @@ def list_of_lists(value: Any) -> Any:
 
 class Section(BaseModel):
     model_config = ConfigDict(
+        defer_build=True,
         frozen=True,
         extra="ignore",  # `_refuse_unknown_keys` does the refusing, with a suggestion
         allow_inf_nan=False,

@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import gc
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ _WORKFLOW_COMMANDS = {
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and plans make many objects, and hardly any garbage
     try:
         sys.exit(_dispatch(sys.argv[1:]))
     except ParalingError as error:

@@ -6,6 +6,7 @@ It reads a job's id from each line of its input, and answers with a line of JSON
 went wrong. Run as a file, it needs no installation, as in a conda environment.
 """
 
+import gc
 import importlib.util
 import json
 import os
@@ -27,6 +28,8 @@ def serve(folder: Path) -> None:
     threading.Thread(target=_listen, args=[requests], daemon=True).start()
     answers = os.fdopen(os.dup(1), "w", buffering=1)
     importlib.import_module("sklearn.base")  # the slowest import, while no job has come yet
+    gc.freeze()  # what is imported stays, so the collector need not walk it
+    gc.enable()
     plan = None
     while job_id := requests.get():
         fault = None
@@ -68,5 +71,6 @@ def _import_own_package() -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    gc.disable()
     _import_own_package()
     serve(Path(sys.argv[1]))
