@@ -104,5 +104,6 @@ def test_the_docs_list_every_key():
     page = (Path(__file__).parents[2] / "docs/corpus.md").read_text()
     for key in CorpusSettings.model_fields | TaskSettings.model_fields:
         assert f"| `{key}` |" in page
+    page = (Path(__file__).parents[2] / "docs/protocols.md").read_text()
     for key in ProtocolSettings.model_fields:
         assert f"| `{{{key}: " in page

@@ -2,10 +2,11 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     ValidationError,
     model_validator,
@@ -14,6 +15,9 @@ from pydantic import (
 
 def listed(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
+
+
+Names = Annotated[list[str], BeforeValidator(listed)]
 
 
 def list_of_lists(value: Any) -> Any:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from paraling.audio.reading import Segment
+from paraling.corpus.scoring import Scoring
 
 Label = str | float
 TaskKind = Literal["classification", "regression"]
@@ -51,6 +52,8 @@ class Fold:
     train: list[int]
     devel: list[int]
     test: list[int]  # empty where a split has only train and devel
+    repeat: int = 1  # its draw of the speaker folds; each draw tests every clip once
+    borrowed: list[int] = field(default_factory=list)  # other corpora's, which it may train on too
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Task:
     folds: list[Fold]
     protocol: str  # in words, for the report: "leave one speaker out"
     speaker_overlap: bool = False
+    scoring: Scoring = field(default_factory=Scoring)
     marks: list[str] = field(default_factory=list)  # findings of the check that bear on its scores
 
     @property

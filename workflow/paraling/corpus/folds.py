@@ -22,7 +22,7 @@ def leave_one_speaker_out(speakers: Mapping[int, str]) -> dict[str, list[int]]:
     return dict(sorted(positions.items()))
 
 
-def speaker_folds(speakers: Mapping[int, str], count: int, seed: int) -> dict[str, list[int]]:
+def speaker_folds(speakers: Mapping[int, str], count: int, seed: int | str) -> dict[str, list[int]]:
     """The test positions of folds "1" to `count`, which differ in size by one speaker at most."""
     positions = leave_one_speaker_out(speakers)
     if not 2 <= count <= len(positions):

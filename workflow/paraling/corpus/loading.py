@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from paraling.corpus.checked_corpus import CheckedCorpus, check_corpus
-from paraling.corpus.checked_rows import overlapping
 from paraling.corpus.dataset import Clip, Dataset
 from paraling.corpus.findings import audio_notes, shortcuts
+from paraling.corpus.lending import can_make_folds
 from paraling.corpus.settings import CorpusSettings
 from paraling.corpus.task_folds import Placed, make_task
 from paraling.errors import ParalingError
-from paraling.sections import nearest
 from paraling.wording import counted
 
 
@@ -38,7 +37,7 @@ def load_dataset(
 
     tasks = []
     for corpus in checked.values():
-        if corpus.settings.evaluate and _can_make_folds(corpus, checked):
+        if corpus.settings.evaluate and can_make_folds(corpus, checked):
             for name in corpus.settings.tasks:
                 try:
                     tasks.append(make_task(name, corpus, placed, seed))
@@ -73,41 +72,6 @@ def _raise_faults(corpora: list[CheckedCorpus]) -> None:
     if any(corpus.could_skip for corpus in corpora):
         lines.append("To go on without the faulty rows, give the corpus `on_bad_clip: skip`.")
     raise ParalingError("\n".join(lines))
-
-
-def _can_make_folds(corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus]) -> bool:
-    """Check the corpora that this one trains on, if any."""
-    faults = []
-    for name in corpus.settings.lenders:
-        if name == corpus.name:
-            faults.append("`train_on` names the corpus itself, whose clips are the test set.")
-        elif name not in checked:
-            faults.append(f"`train_on` names no corpus `{name}`. {nearest(name, checked)}")
-        else:
-            faults += _lending_faults(checked[name], corpus)
-    corpus.faults += faults
-    return (
-        not faults
-        and corpus.complete
-        and all(checked[name].complete for name in corpus.settings.lenders)
-    )
-
-
-def _lending_faults(lender: CheckedCorpus, corpus: CheckedCorpus) -> list[str]:
-    faults = [
-        f"`train_on` needs a {task.kind} task `{name}` in `{lender.name}` too."
-        for name, task in corpus.settings.tasks.items()
-        if name not in lender.settings.tasks or lender.settings.tasks[name].kind != task.kind
-    ]
-    lent = {id(entry) for entry in lender.entries}
-    for pair in overlapping([*lender.entries, *corpus.entries]):
-        tested, trained = sorted(pair, key=lambda entry: id(entry) in lent)
-        if id(trained) in lent and id(tested) not in lent:
-            faults.append(
-                f"{tested.row.place}: `{tested.recording.file}` is a test clip, but holds the same "
-                f"audio as `{lender.name}` ({trained.row.place}), which is trained on."
-            )
-    return faults
 
 
 def _narrow_band_notes(corpus: CheckedCorpus, sample_rate: int) -> list[str]:

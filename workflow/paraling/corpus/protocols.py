@@ -17,20 +17,24 @@ def cross_validation(
     tests: Mapping[str, Sequence[int]],
     speakers: Mapping[int, str],
     labels: Mapping[int, Label],
-    seed: int,
+    seed: int | str,
 ) -> list[Fold]:
     """Each fold learns from the labelled clips outside its test set."""
     if len(tests) < 2:
         raise ParalingError("All labelled clips are in one fold, so none is left to train on.")
-    if len(tests) > MAX_FOLDS or len(tests) * len(labels) > MAX_FOLDS_TIMES_CLIPS:
-        raise ParalingError(
-            f"{len(tests):,} folds of {len(labels):,} clips are past the limit of {MAX_FOLDS:,} "
-            f"folds and {MAX_FOLDS_TIMES_CLIPS:,} folds times clips. Use `protocol: {{folds: 10}}`."
-        )
+    check_fold_count(len(tests), len(labels))
     return [
         fold_of(name, sorted(labels.keys() - set(test)), [], test, speakers, labels, seed)
         for name, test in tests.items()
     ]
+
+
+def check_fold_count(folds: int, clips: int) -> None:
+    if folds > MAX_FOLDS or folds * clips > MAX_FOLDS_TIMES_CLIPS:
+        raise ParalingError(
+            f"{folds:,} folds of {clips:,} clips are past the limit of {MAX_FOLDS:,} "
+            f"folds and {MAX_FOLDS_TIMES_CLIPS:,} folds times clips. Use `protocol: {{folds: 10}}`."
+        )
 
 
 def fold_of(
@@ -40,7 +44,7 @@ def fold_of(
     test: Sequence[int],
     speakers: Mapping[int, str],
     labels: Mapping[int, Label],
-    seed: int,
+    seed: int | str,
 ) -> Fold:
     """A fold whose devel, if empty, is chosen among the training speakers."""
     voices = {position: speakers[position] for position in train}

@@ -3,13 +3,13 @@
 import codecs
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from paraling.sections import Section, listed, nearest
+from paraling.corpus.protocol_settings import ProtocolSettings
+from paraling.sections import Names, Section, listed, nearest
 
 SOURCES = ("manifest", "folder", "kaldi", "audformat", "speaker_personality")
 
-Names = Annotated[list[str], BeforeValidator(listed)]
 Place = Annotated[str, Field(min_length=1)]
 Places = Place | list[Place] | dict[str, Place | list[Place]]
 
@@ -28,31 +28,18 @@ class TaskSettings(Section):
     threshold: float | None = Field(
         default=None, description="Makes two classes of numbers: `high` above it, else `low`."
     )
+    score_by: str | None = Field(
+        default=None, description="The column, such as `speaker`, whose values get one decision."
+    )
+    positive: str | None = Field(default=None, description="Of two classes, the one to detect.")
+    sensitivity: float | None = Field(
+        default=None, gt=0, lt=1, description="The sensitivity that the threshold aims at on devel."
+    )
 
     @model_validator(mode="after")
     def _threshold_makes_classes(self) -> Self:
         if self.kind == "regression" and self.threshold is not None:
             raise ValueError("`threshold` makes classes. Remove it or `kind: regression`.")
-        return self
-
-
-class ProtocolSettings(Section):
-    """The protocols that take a value."""
-
-    folds: int | None = Field(
-        default=None, ge=2, description="The number of folds of whole speakers."
-    )
-    column: str | None = Field(
-        default=None, description="The column that names each clip's test fold."
-    )
-    train_on: Names = Field(
-        default=[], description="The corpora to train on. This one is the test set."
-    )
-
-    @model_validator(mode="after")
-    def _one_protocol(self) -> Self:
-        if sum(map(bool, (self.folds, self.column, self.train_on))) != 1:
-            raise ValueError("Give exactly one of `folds`, `column` and `train_on`.")
         return self
 
 
@@ -113,6 +100,15 @@ class CorpusSettings(Section):
     )
     groups: Names = Field(
         default=[], description="Columns by which the report breaks the scores down."
+    )
+    segment: Literal["pauses"] | None = Field(
+        default=None, description="`pauses` cuts long recordings into utterances."
+    )
+    robustness: bool = Field(
+        default=False, description="Also score each system on changed test clips."
+    )
+    learning_curve: bool = Field(
+        default=False, description="Also score each system with fewer training speakers."
     )
     on_bad_clip: Literal["error", "skip"] = Field(
         default="error",

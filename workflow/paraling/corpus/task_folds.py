@@ -1,20 +1,23 @@
 """One task of a checked corpus: its labels, and the folds of its protocol."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from paraling.corpus.checked_corpus import CheckedCorpus
 from paraling.corpus.checked_rows import CheckedRow
 from paraling.corpus.dataset import Fold, Label, Task
 from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
 from paraling.corpus.labels import merge_notes, usual_spellings
+from paraling.corpus.protocol_settings import ProtocolSettings
 from paraling.corpus.protocols import (
+    check_fold_count,
     check_labels,
     cross_validation,
     fold_of,
     missing_classes,
     scoring_gaps,
 )
-from paraling.corpus.settings import ProtocolSettings
+from paraling.corpus.scoring import read_scoring
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 
@@ -49,7 +52,10 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
     gaps = scoring_gaps(folds, labels, kind)
     corpus.notes += [f"task {name}: {gap}" for gap in gaps]
     marks = ["speakers assumed distinct"] * corpus.settings.speaker_per_clip
-    return Task(corpus.name, name, kind, labels, folds, protocol, corpus.speaker_overlap, marks)
+    rows = {clip: row for source in (corpus.name, *lenders) for clip, row in placed[source].items()}
+    scoring = read_scoring(corpus.settings.tasks[name], rows, labels, folds)
+    overlap = corpus.speaker_overlap
+    return Task(corpus.name, name, kind, labels, folds, protocol, overlap, scoring, marks)
 
 
 def _given_split(
@@ -99,7 +105,23 @@ def _cross_validated(
             )
         words = f"{protocol.folds} speaker folds"
         tests = speaker_folds(speakers, protocol.folds, seed)
+        if protocol.repeats > 1:
+            words += f", drawn {protocol.repeats} times"
+            return words, _repeated(protocol.folds, protocol.repeats, speakers, labels, seed)
     else:
         words = f"the folds of column {protocol.column}"
         tests = leave_one_speaker_out({position: own[position].side for position in labels})
     return words, cross_validation(tests, speakers, labels, seed)
+
+
+def _repeated(
+    count: int, repeats: int, speakers: Mapping[int, str], labels: Mapping[int, Label], seed: int
+) -> list[Fold]:
+    """The first draw is that of a run without repeats. Fold 3 of draw 2 is named `2.3`."""
+    check_fold_count(count * repeats, len(labels))
+    seeds: list[int | str] = [seed, *(f"{seed} draw {draw}" for draw in range(2, repeats + 1))]
+    return [
+        replace(fold, name=f"{draw}.{fold.name}", repeat=draw)
+        for draw, own in enumerate(seeds, 1)
+        for fold in cross_validation(speaker_folds(speakers, count, own), speakers, labels, own)
+    ]

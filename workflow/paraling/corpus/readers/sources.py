@@ -128,6 +128,7 @@ def used_columns(table: Table, settings: CorpusSettings) -> list[str]:
 
 def _needed_columns(settings: CorpusSettings) -> list[str]:
     names = [task.column or name for name, task in settings.tasks.items()] + settings.groups
+    names += [task.score_by for task in settings.tasks.values() if task.score_by]
     if settings.protocol == "split":
         names.append("split")
     elif isinstance(settings.protocol, ProtocolSettings) and settings.protocol.column:
