@@ -6,6 +6,7 @@ import numpy as np
 import soundfile
 
 from paraling.corpus.dataset import Clip, Dataset, Fold, Task
+from paraling.corpus.scoring import Scoring
 from paraling.evaluation.outcome import (
     HmmExhibit,
     Mask,
@@ -50,8 +51,15 @@ def made_up_outcome(
     seconds=1.0,
     systems=tuple(SYSTEMS),
     report=None,
+    by_speaker=False,
+    repeats=1,
+    positive=None,
+    threshold=None,
 ):
-    """`tasks` maps a name to its classes, or to none for regression."""
+    """`tasks` maps a name to its classes, or to none for regression.
+
+    With `by_speaker`, each speaker has one label and gets one decision.
+    """
     rng = np.random.default_rng(0)
     audio = folder / "noise.wav"
     soundfile.write(audio, rng.normal(0, 0.1, int(16000 * seconds)), 16000)
@@ -74,11 +82,13 @@ def made_up_outcome(
     part = np.arange(len(clips)) // clips_each % count
     splits = [
         Fold(
-            str(n + 1),
+            f"{repeat}." * (repeats > 1) + str(n + 1),
             train=np.flatnonzero((part - n) % count > 1).tolist(),
             devel=np.flatnonzero((part - n) % count == 1).tolist(),
             test=np.flatnonzero(part == n).tolist(),
+            repeat=repeat,
         )
+        for repeat in range(1, repeats + 1)
         for n in range(folds)
     ]
     outcomes = []
@@ -87,15 +97,19 @@ def made_up_outcome(
         truth = (
             rng.integers(len(classes), size=len(clips)) if classes else rng.normal(size=len(clips))
         )
+        if by_speaker:
+            truth = np.repeat(truth[:speakers], clips_each)
         labels = {
             n: classes[value] if classes else float(value)
             for n, value in enumerate(truth)
             if labelled_test or n not in splits[0].test
         }
         kind = "classification" if classes else "regression"
-        task = Task(corpus, name, kind, labels, splits, f"{folds} speaker folds")
+        units = {n: clip.speaker for n, clip in enumerate(clips) if by_speaker}
+        scoring = Scoring("speaker" if units else None, units, positive, threshold and 0.9)
+        task = Task(corpus, name, kind, labels, splits, f"{folds} speaker folds", scoring=scoring)
         made = [
-            _system(system, task, classes, truth, grid, round(100 * seconds), rng)
+            _system(system, task, classes, truth, grid, round(100 * seconds), rng, threshold)
             for system in systems
             if classes or system != "hmm"
         ]
@@ -110,7 +124,7 @@ def made_up_outcome(
     return RunOutcome(dataset, outcomes, config, {"paraling": "0.1.0"}, {"train_svm": 1.5})
 
 
-def _system(name, task, classes, truth, grid, frames, rng):
+def _system(name, task, classes, truth, grid, frames, rng, threshold):
     settings, skill = SYSTEMS[name]
 
     def scored(partition):
@@ -119,7 +133,8 @@ def _system(name, task, classes, truth, grid, frames, rng):
         signal = np.eye(len(classes))[truth[clips]] if classes else truth[clips, None] / skill
         scores = skill * signal + rng.normal(size=signal.shape)
         odds = np.exp(skill * scores)
-        return Outputs(clips, folds, scores, odds / odds.sum(1, keepdims=True) if classes else None)
+        shares = odds / odds.sum(1, keepdims=True) if classes else None
+        return Outputs(clips, folds, scores, shares, threshold and np.full(len(clips), threshold))
 
     trials, exhibits = [] if name == "both" else [Trial({}, scored("devel"))], {}
     if name == "baseline":

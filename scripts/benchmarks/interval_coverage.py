@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from paraling.evaluation import statistics
+from paraling.evaluation.statistics import Sample
 
 SPEAKER_SPREAD = 0.6  # of the effect that both systems share, on the probit scale
 SYSTEM_SPREAD = 0.4  # of each system's own effect on a speaker
@@ -71,13 +72,14 @@ def true_score(design: Design, skill: float) -> float:
 def simulate(design: Design, speakers: int, runs: int) -> dict[str, float]:
     """Shares of runs, in percent."""
     rng, regression, events = np.random.default_rng(0), not design.classes, []
+    measure = "ccc" if regression else "uar"
     score = true_score(design, design.skill)
     gain = true_score(design, design.skill + GAIN) - score
     for _ in range(runs):
         who, truth, first, second, better = sample(design, speakers, rng)
-        estimate = statistics.estimate(truth, first, who, regression=regression)
-        null = statistics.difference(truth, second, first, who, regression=regression)
-        real = statistics.difference(truth, better, first, who, regression=regression)
+        one, other, best = ([Sample(truth, each, who)] for each in (first, second, better))
+        estimate = statistics.estimate(measure, one)
+        null, real = (statistics.difference(measure, each, one) for each in (other, best))
         by_clip = statistics.mcnemar(second == truth, first == truth)
         events.append(
             [

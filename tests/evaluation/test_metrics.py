@@ -10,31 +10,17 @@ from paraling.evaluation import metrics
 @pytest.mark.parametrize("seed", range(5))
 def test_class_scores_match_their_usual_functions(seed):
     rng = np.random.default_rng(seed)
-    truth, predicted, groups = (
-        rng.choice([0, 1, 3], 40),
-        rng.integers(5, size=40),
-        np.arange(40) % 2,
-    )
-    uar, scores = (
-        reference.balanced_accuracy_score(truth, predicted),
-        metrics.class_scores(truth, predicted),
-    )
-    assert metrics.quick_score(truth, predicted, regression=False) == scores["uar"] == uar
-    assert scores["wa"] == pytest.approx(reference.accuracy_score(truth, predicted))
-    each = [reference.balanced_accuracy_score(truth[n::2], predicted[n::2]) for n in range(2)]
-    assert metrics.uar_by_group(truth, predicted, groups) == pytest.approx(each)
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_group_with_one_class_has_no_uar():
-    truth = np.arange(60) % 2
-    scores = metrics.uar_by_group(truth, truth, np.maximum(np.arange(60) - 1, 0))
-    assert scores[0] == 1 and np.isnan(scores[1:]).all()
+    truth, predicted = rng.choice([0, 1, 3], 40), rng.integers(5, size=40)
+    assert metrics.uar(truth, predicted) == reference.balanced_accuracy_score(truth, predicted)
+    f1 = reference.f1_score(truth, predicted, labels=[0, 1, 3], average="macro")
+    assert metrics.macro_f1(truth, predicted) == pytest.approx(f1)
+    auc = reference.roc_auc_score(truth == 1, predicted)
+    assert metrics.auc(truth == 1, predicted) == pytest.approx(auc)
 
 
 def test_macro_f1_counts_the_classes_that_the_uar_counts():
     truth, predicted = np.array([0, 0, 1, 1]), np.array([0, 2, 1, 1])
-    assert metrics.class_scores(truth, predicted)["macro_f1"] == pytest.approx((2 / 3 + 1) / 2)
+    assert metrics.macro_f1(truth, predicted) == pytest.approx((2 / 3 + 1) / 2)
 
 
 def test_the_auc_takes_infinite_margins():

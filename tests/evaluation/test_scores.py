@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from paraling.corpus.dataset import Clip, Dataset, Task
-from paraling.evaluation.scores import Scores, main_scores
+from paraling.evaluation.outcome import Outputs
+from paraling.evaluation.scores import Scores
 
 CLIPS = [Clip("c", f"{n}.wav", None, None, "", f"s{n // 2}", "", 0.0) for n in range(6)]
 TASK = Task("c", "t", "classification", dict(enumerate("babac")), [], "")
@@ -11,7 +12,9 @@ OUTPUTS = np.arange(18.0).reshape(6, 3)
 
 @pytest.fixture
 def table():
-    return Scores.of(Dataset(CLIPS, [TASK]), TASK, [3, 5, 0, 4, 1, 0], [*"222211"], OUTPUTS)
+    return Scores.of(
+        Dataset(CLIPS, [TASK]), TASK, Outputs([3, 5, 0, 4, 1, 0], [*"222211"], OUTPUTS)
+    )
 
 
 def test_labelled_rows_keep_the_order_given(table):
@@ -27,7 +30,7 @@ def test_labelled_rows_keep_the_order_given(table):
 def test_other_outputs_get_their_own_score(table):
     assert table.score == pytest.approx(1 / 3)
     perfect = table.with_outputs(np.eye(3)[table.truth])
-    assert main_scores([table, perfect]) == pytest.approx([1 / 3, 1])
+    assert perfect.score == 1
     with pytest.raises(ValueError, match="5 rows"):
         table.with_outputs(OUTPUTS)
 

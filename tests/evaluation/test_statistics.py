@@ -3,36 +3,45 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from scipy import stats
 
 from paraling.evaluation import statistics
 from paraling.evaluation.jackknife import jackknife
-from paraling.evaluation.metrics import quick_score
+from paraling.evaluation.metrics import auc, ccc, uar
+from paraling.evaluation.statistics import Sample
 
 SIMULATION = runpy.run_path(
     str(Path(__file__).parents[2] / "scripts/benchmarks/interval_coverage.py")
 )
 
 
-@pytest.mark.parametrize("regression", [False, True])
+def estimate_of(measure, truth, predicted, speakers):
+    return statistics.estimate(measure, [Sample(truth, predicted, speakers)])
+
+
+def gain_of(measure, truth, predicted, reference, speakers):
+    ours, theirs = ([Sample(truth, each, speakers)] for each in (predicted, reference))
+    return statistics.difference(measure, ours, theirs)
+
+
+@pytest.mark.parametrize("score", [uar, ccc, auc])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_jackknife_matches_leaving_out_by_hand(regression, seed):
-    design = SIMULATION["Design"](0 if regression else 3, 9, uneven=True)
+def test_the_jackknife_matches_leaving_out_by_hand(score, seed):
+    design = SIMULATION["Design"]({uar: 3, ccc: 0, auc: 2}[score], 9, uneven=True)
     speakers, truth, first, second, _ = SIMULATION["sample"](design, 8, np.random.default_rng(seed))
+    if score is auc:  # margins with many ties
+        first, second = np.random.default_rng(seed).integers(4, size=(2, len(truth))) + first
 
     def gain(kept):
-        ours, theirs = (
-            quick_score(truth[kept], p[kept], regression=regression) for p in (first, second)
-        )
-        return ours - theirs
+        return score(truth[kept], first[kept]) - score(truth[kept], second[kept])
 
     def by_hand(units):
         gains = [gain(units != unit) for unit in np.unique(units)]
         return np.sqrt((len(gains) - 1) * np.var(gains))
 
-    value, error = jackknife(truth, first, speakers, regression=regression, minus=second)
+    value, error = jackknife(score.__name__, truth, first, speakers, minus=second)
     assert value == pytest.approx(gain(slice(None)))
     assert error == pytest.approx(max(by_hand(speakers), by_hand(np.arange(len(truth)))))
 
@@ -43,7 +52,7 @@ def test_with_balanced_speakers_the_test_is_the_paired_t_test():
     )
     each = [(predicted == truth).reshape(20, 50).mean(axis=1) for predicted in (better, first)]
     expected = stats.ttest_rel(*each)
-    ours = statistics.difference(truth, better, first, speakers, regression=False)
+    ours = gain_of("uar", truth, better, first, speakers)
     assert ours.p == pytest.approx(expected.pvalue)
     assert (ours.low, ours.high) == pytest.approx(tuple(expected.confidence_interval()))
 
@@ -64,13 +73,19 @@ def test_intervals_cover_and_the_test_holds_its_level(design):
     assert shares["null rejected"] <= 7
 
 
-@given(st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=20), st.booleans())
+@given(
+    st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=20),
+    st.sampled_from(["uar", "ccc", "auc"]),
+)
 @pytest.mark.filterwarnings("error")
-def test_any_small_sample_gives_an_interval_around_its_score(rows, regression):
+def test_any_small_sample_gives_an_interval_around_its_score(rows, measure):
     truth, first, second, speakers = np.array(rows).T
-    estimate = statistics.estimate(truth, first, speakers, regression=regression)
-    gain = statistics.difference(truth, first, second, speakers, regression=regression)
-    loss = statistics.difference(truth, second, first, speakers, regression=regression)
+    if measure == "auc":
+        truth = truth % 2
+        assume(len(set(truth)) == 2)
+    estimate = estimate_of(measure, truth, first, speakers)
+    gain = gain_of(measure, truth, first, second, speakers)
+    loss = gain_of(measure, truth, second, first, speakers)
     if len(set(speakers)) == 1:
         assert np.isnan([estimate.low, gain.high, gain.p]).all()
         return
@@ -82,7 +97,7 @@ def test_any_small_sample_gives_an_interval_around_its_score(rows, regression):
 
 def test_a_perfect_score_is_not_certain():
     truth = np.tile([0, 1], 20)
-    estimate = statistics.estimate(truth, truth, np.arange(40) // 4, regression=False)
+    estimate = estimate_of("uar", truth, truth, np.arange(40) // 4)
     assert 0.8 < estimate.low < 0.95
 
 
@@ -90,9 +105,7 @@ def test_a_perfect_score_is_not_certain():
 def test_the_fewest_speakers_are_just_enough(comparisons):
     def corrected_p(count):
         truth = np.tile([0, 1], count)
-        gain = statistics.difference(
-            truth, truth, 1 - truth, np.arange(2 * count) // 2, regression=False
-        )
+        gain = gain_of("uar", truth, truth, 1 - truth, np.arange(2 * count) // 2)
         return gain.p * comparisons
 
     fewest = statistics.fewest_speakers(comparisons)

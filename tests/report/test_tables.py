@@ -116,7 +116,7 @@ def test_the_order_of_scored_rows_does_not_matter(tmp_path):
     outcome = made_up_outcome(tmp_path)
 
     def reversed_rows(system):
-        test = Outputs(*(array[::-1] for array in vars(system.test).values()))
+        test = Outputs(*(a[::-1] for a in vars(system.test).values() if a is not None))
         return replace(system, test=test) if system.name == "hmm" else system
 
     write_tables(outcome, tmp_path / "a")

@@ -66,7 +66,7 @@ def compare(
     comparisons = [row for task in tasks for row in result_rows.comparison_rows(task)]
     return Compared(
         pd.DataFrame(scores, columns=result_rows.score_columns(tasks)),
-        pd.DataFrame(comparisons, columns=result_rows.COMPARISON_COLUMNS),
+        pd.DataFrame(comparisons, columns=result_rows.comparison_columns(tasks)),
     )
 
 

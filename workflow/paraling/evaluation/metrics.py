@@ -4,8 +4,7 @@ Classes are numbered from 0.
 """
 
 import numpy as np
-from scipy.stats import mannwhitneyu, spearmanr
-from sklearn.metrics import precision_recall_fscore_support, recall_score
+from scipy.stats import rankdata, spearmanr
 
 
 def varies(values: np.ndarray) -> bool:
@@ -13,45 +12,31 @@ def varies(values: np.ndarray) -> bool:
     return bool(len(values)) and bool((values != values[0]).any())
 
 
-def class_scores(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
-    """`uar`, `wa` (accuracy) and `macro_f1`. Both means are over the classes in `truth`."""
-    _, recalls, f1, clips = precision_recall_fscore_support(
-        truth, predicted, labels=np.unique(truth), zero_division=0
-    )
-    uar, macro_f1 = (recalls.mean(), f1.mean()) if varies(truth) else (np.nan, np.nan)
-    wa = np.average(recalls, weights=clips)
-    return {"uar": float(uar), "wa": float(wa), "macro_f1": float(macro_f1)}
+def uar(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean recall of the classes in `truth`.
 
-
-def quick_score(truth: np.ndarray, predicted: np.ndarray, *, regression: bool) -> float:
-    """The CCC or the UAR, for the jackknife and for grids of settings. `truth` must vary.
-
-    scikit-learn spends about a millisecond on checking its arguments, which is far longer.
+    Grids call it often, and scikit-learn spends far longer on checking its arguments.
     """
-    if regression:
-        return ccc(truth, predicted)
-    hits, clips = np.bincount(truth, truth == predicted), np.bincount(truth)
-    return float(np.mean(hits[clips > 0] / clips[clips > 0]))
+    hits, rows = np.bincount(truth, truth == predicted), np.bincount(truth)
+    return float(np.mean(hits[rows > 0] / rows[rows > 0]))
 
 
-def uar_by_group(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Each group's UAR over its own classes, or NaN where it has one. Groups count from 0."""
-    # Each (group, class) pair is taken for a class, so that one call gives all recalls.
-    stride = truth.max() + 1
-    pairs = groups * stride + truth
-    present = np.unique(pairs)
-    found = np.where(predicted == truth, pairs, -1)
-    recalls = recall_score(pairs, found, labels=present, average=None)
-    classes = np.bincount(present // stride)
-    return np.where(classes > 1, np.bincount(present // stride, recalls) / classes, np.nan)
-
-
-def auc(positive: np.ndarray, margins: np.ndarray) -> float:
-    """Area under the ROC curve, from the U statistic, which allows infinite margins."""
-    if not varies(positive):
+def macro_f1(truth: np.ndarray, predicted: np.ndarray) -> float:
+    """The mean F1 of the classes in `truth`."""
+    if not varies(truth):
         return np.nan
-    wins = mannwhitneyu(margins[positive], margins[~positive], method="asymptotic").statistic
-    return float(wins / (positive.sum() * (~positive).sum()))
+    hits, rows = np.bincount(truth, truth == predicted), np.bincount(truth)
+    claimed = np.bincount(predicted, minlength=len(rows))[: len(rows)]
+    return float(np.mean(2 * hits[rows > 0] / (rows + claimed)[rows > 0]))
+
+
+def auc(truth: np.ndarray, margins: np.ndarray) -> float:
+    """The area under the ROC curve of class 1, from ranks, which allows infinite margins."""
+    if not varies(truth):
+        return np.nan
+    ones = np.count_nonzero(truth)
+    wins = rankdata(margins)[truth == 1].sum() - ones * (ones + 1) / 2
+    return float(wins / (ones * (len(truth) - ones)))
 
 
 def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:

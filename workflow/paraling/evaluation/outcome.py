@@ -17,6 +17,7 @@ class Outputs:
     folds: np.ndarray  # (n,) fold names
     values: np.ndarray  # (n, classes), -inf for a class the fold never saw; (n, 1) for regression
     probabilities: np.ndarray | None = None  # (n, classes), calibrated on the fold's devel clips
+    thresholds: np.ndarray | None = None  # (n,) the probability from which `positive` is predicted
 
 
 @dataclass(frozen=True)

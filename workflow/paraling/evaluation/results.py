@@ -7,12 +7,13 @@ import numpy as np
 from paraling.corpus.dataset import Dataset
 from paraling.evaluation import statistics
 from paraling.evaluation.outcome import Outputs, SystemOutcome, TaskOutcome
-from paraling.evaluation.scores import Scores, main_scores
+from paraling.evaluation.scores import Scores, task_repeats
 from paraling.evaluation.statistics import ALPHA, Difference, McNemar
 from paraling.wording import first_few, listing
 
 OPTIMISTIC = "optimistic: these clips also chose the settings"
 _OVERLAP = "speakers occur in both training and scored clips, which flatters the score"
+_NO_THRESHOLD = "it has no devel scores, so no threshold was chosen for the wanted sensitivity"
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Result:
 
     @property
     def optimistic(self) -> bool:
-        return self.partition == "devel" and self.system.optimistic
+        chose = self.system.optimistic or self.rows.thresholds is not None
+        return self.partition == "devel" and chose
 
     @property
     def marks(self) -> list[str]:
@@ -57,9 +59,11 @@ class Comparison:
     result: Result
     reference: Result
     difference: Difference
+    auc_difference: Difference
     mcnemar: McNemar | None
     too_few_speakers: bool
     p_holm: float = field(default=np.nan, init=False)  # known once all tasks are compared
+    auc_p_holm: float = field(default=np.nan, init=False)
 
     @property
     def marks(self) -> list[str]:
@@ -67,7 +71,8 @@ class Comparison:
 
     @property
     def verdict(self) -> str:
-        if np.array_equal(self.result.rows.predicted, self.reference.rows.predicted):
+        ours, theirs = self.result.rows.decisions, self.reference.rows.decisions
+        if np.array_equal(ours.predicted, theirs.predicted):
             return "same predictions"
         if not self.result.rows.scorable:
             return "undefined"
@@ -90,6 +95,7 @@ class TaskResults:
         self.title = f"{self.task.corpus}: {self.task.name}"
         self.owners = (self.task.corpus, self.task.name)  # the folders of its exports
         self.regression = self.task.kind == "regression"
+        self.repeats = task_repeats(self.task)
         self.results = [
             Result(system, partition, rows.in_clip_order(), self.marks(system))
             for system in outcome.systems
@@ -114,14 +120,20 @@ class TaskResults:
     def marks(self, system: SystemOutcome) -> list[str]:
         """The caveats that hold for every score of a system on this task."""
         overlap = [_OVERLAP] * self.task.speaker_overlap
-        return list(dict.fromkeys([*system.marks, *overlap, *self.task.marks]))
+        wanted = self.task.scoring.sensitivity and len(system.test.clips)
+        unset = [_NO_THRESHOLD] * bool(wanted and system.test.thresholds is None)
+        return list(dict.fromkeys([*system.marks, *overlap, *unset, *self.task.marks]))
 
     def trial_scores(self, system: SystemOutcome) -> list[float]:
         """The main score of each of a system's trials, on the devel clips of all folds."""
         if not system.trials:
             return []
         devel = self._scores(system.trials[0].devel)
-        return main_scores([devel.with_outputs(t.devel.values) for t in system.trials]).tolist()
+        return [devel.with_outputs(trial.devel.values).score for trial in system.trials]
+
+    def predictions(self, system: SystemOutcome) -> Scores:
+        """A system's rows for all test clips, with a label or without."""
+        return Scores.of(self.dataset, self.task, system.test, unlabelled=True).in_clip_order()
 
     def trial_marks(self, system: SystemOutcome) -> list[str]:
         """The caveats of `trial_scores`."""
@@ -129,11 +141,10 @@ class TaskResults:
         return self.marks(system) + (label_marks(devel.rows) if devel else [])
 
     def _scores(self, outputs: Outputs) -> Scores:
-        columns = outputs.clips, outputs.folds, outputs.values, outputs.probabilities
-        return Scores.of(self.dataset, self.task, *columns)
+        return Scores.of(self.dataset, self.task, outputs)
 
     def _why_too_few(self, fewest: int) -> str | None:
-        rows = self.rows
+        rows = self.rows.decisions
         if rows.speaker_count < fewest:
             return f"{rows.speaker_count} scored, where this run's tests need {fewest}"
         if not self.regression:
@@ -144,10 +155,11 @@ class TaskResults:
 
     def _compare(self, result: Result, reference: Result) -> Comparison:
         ours, theirs = result.rows, reference.rows
-        difference = ours.difference(theirs)
-        countable = not self.regression and len(np.unique(ours.clips)) == len(ours)
-        mcnemar = statistics.mcnemar(ours.correct, theirs.correct) if countable else None
-        return Comparison(result, reference, difference, mcnemar, self.scarcity is not None)
+        gains = ours.difference(theirs), ours.difference(theirs, "auc")
+        mcnemar = None
+        if not self.regression and len(np.unique(ours.clips)) == len(ours):
+            mcnemar = statistics.mcnemar(ours.decisions.correct, theirs.decisions.correct)
+        return Comparison(result, reference, *gains, mcnemar, self.scarcity is not None)
 
 
 def assess(dataset: Dataset, outcomes: list[TaskOutcome]) -> list[TaskResults]:
@@ -156,6 +168,7 @@ def assess(dataset: Dataset, outcomes: list[TaskOutcome]) -> list[TaskResults]:
     tasks = [TaskResults(dataset, task, fewest) for task in outcomes]
     comparisons = [comparison for task in tasks for comparison in task.comparisons]
     corrected = statistics.holm([comparison.difference.p for comparison in comparisons])
-    for comparison, p in zip(comparisons, corrected, strict=True):
-        comparison.p_holm = p
+    of_aucs = statistics.holm([comparison.auc_difference.p for comparison in comparisons])
+    for comparison, p, auc_p in zip(comparisons, corrected, of_aucs, strict=True):
+        comparison.p_holm, comparison.auc_p_holm = p, auc_p
     return tasks

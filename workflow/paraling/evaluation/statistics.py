@@ -1,18 +1,29 @@
 """Intervals and paired tests whose unit is the speaker. docs/statistics.md gives the methods."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, stdtr, stdtrit
 
-from paraling.evaluation.jackknife import jackknife
+from paraling.evaluation.jackknife import Measure, jackknife
+from paraling.evaluation.metrics import varies
 
 ALPHA = 0.05
 
 
+class Sample(NamedTuple):
+    """What one draw of the folds gave. Each array has an entry for each scored clip or unit."""
+
+    truth: np.ndarray
+    predicted: np.ndarray  # what the `Measure` takes
+    speakers: np.ndarray
+
+
 @dataclass(frozen=True)
 class Estimate:
-    """A value with its 95 % interval. One speaker gives no interval: both ends are NaN."""
+    """A value with its interval. One speaker gives no interval: both ends are NaN."""
 
     value: float
     low: float = np.nan
@@ -22,6 +33,7 @@ class Estimate:
 @dataclass(frozen=True)
 class Difference(Estimate):
     p: float = np.nan
+    error: float = np.nan  # the standard error
 
 
 @dataclass(frozen=True)
@@ -31,52 +43,47 @@ class McNemar:
     p: float
 
 
-def estimate(
-    truth: np.ndarray, predicted: np.ndarray, speakers: np.ndarray, *, regression: bool
-) -> Estimate:
-    """UAR, or CCC for regression, with an interval that stays within the score's range."""
-    score, error = jackknife(truth, predicted, speakers, regression=regression)
-    if len(np.unique(speakers)) < 2:
+def estimate(measure: Measure, draws: Sequence[Sample], alpha: float = ALPHA) -> Estimate:
+    """The mean score of the draws, with an interval that stays within the score's range."""
+    score, error = _mean_and_error([jackknife(measure, *draw) for draw in draws])
+    rows, freedom = _sizes(measure, draws)
+    t = stdtrit(freedom, 1 - alpha / 2)
+    if np.isnan(t):
         return Estimate(score)
-    weights = _clip_weights(truth, regression)
-    t = stdtrit(_degrees_of_freedom(weights, speakers), 1 - ALPHA / 2)
-    if regression:
+    if measure == "ccc":
         if abs(score) >= 1:
             return Estimate(score, score, score)
         centre, reach = np.arctanh(score), t * error / (1 - score**2)
         return Estimate(score, float(np.tanh(centre - reach)), float(np.tanh(centre + reach)))
-    # Wilson's interval, for as many independent clips as would give this standard error.
-    clips = 1 / np.sum(weights**2)
+    # Wilson's interval, for as many independent rows as would give this standard error.
     if error > 0 and 0 < score < 1:
-        clips = min(clips, score * (1 - score) / error**2)
-    pull = t**2 / clips
+        rows = min(rows, score * (1 - score) / error**2)
+    pull = t**2 / rows
     centre = (score + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * score * (1 - score) + pull**2 / 4) / (1 + pull)
     return Estimate(score, float(max(centre - reach, 0)), float(min(centre + reach, 1)))
 
 
 def difference(
-    truth: np.ndarray,
-    predicted: np.ndarray,
-    reference: np.ndarray,
-    speakers: np.ndarray,
-    *,
-    regression: bool,
+    measure: Measure, draws: Sequence[Sample], reference: Sequence[Sample]
 ) -> Difference:
-    """The gain of `predicted` over `reference` on the same clips, with a two-sided t-test."""
-    gain, error = jackknife(truth, predicted, speakers, regression=regression, minus=reference)
-    if len(np.unique(speakers)) < 2:
-        return Difference(gain)
-    freedom = _degrees_of_freedom(_clip_weights(truth, regression), speakers)
+    """The mean gain over another system on the same rows, with a two-sided t-test."""
+    pairs = [(ours, theirs.predicted) for ours, theirs in zip(draws, reference, strict=True)]
+    gain, error = _mean_and_error([jackknife(measure, *ours, theirs) for ours, theirs in pairs])
+    _, freedom = _sizes(measure, draws)
+    if np.isnan(freedom):
+        return Difference(gain, error=error)
     reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
     p = 2 * stdtr(freedom, -abs(gain) / error) if error else float(gain == 0)
     # The speakers on whom the systems differ can show no more than that they all agree.
-    differs = predicted != reference if regression else (predicted == truth) != (reference == truth)
-    unanimous = 2.0 ** (1 - len(np.unique(speakers[differs])))
-    limit = 2.0 if regression else 1.0
-    return Difference(
-        gain, max(gain - reach, -limit), min(gain + reach, limit), float(min(max(p, unanimous), 1))
-    )
+    differing = [
+        speakers[(ours == truth) != (theirs == truth) if measure == "uar" else ours != theirs]
+        for (truth, ours, speakers), theirs in pairs
+    ]
+    unanimous = 2.0 ** (1 - len(np.unique(np.concatenate(differing))))
+    limit = 2.0 if measure == "ccc" else 1.0
+    p = float(min(max(p, unanimous), 1))
+    return Difference(gain, max(gain - reach, -limit), min(gain + reach, limit), p, error)
 
 
 def mcnemar(correct: np.ndarray, reference_correct: np.ndarray) -> McNemar:
@@ -99,15 +106,26 @@ def fewest_speakers(comparisons: int) -> int:
     return int(np.log2(max(comparisons, 1) / ALPHA)) + 2
 
 
-def _clip_weights(truth: np.ndarray, regression: bool) -> np.ndarray:
-    """Each clip's share of the score."""
-    if regression:
-        return np.full(len(truth), 1 / len(truth))
-    _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
-    return 1 / (len(counts) * counts[codes])
+def _mean_and_error(draws: list[tuple[float, float]]) -> tuple[float, float]:
+    """More draws bring no new speaker, so the mean gets the error of a typical single draw."""
+    values, errors = np.transpose(draws)
+    return float(values.mean()), float(np.sqrt(np.mean(errors**2)))
 
 
-def _degrees_of_freedom(clip_weights: np.ndarray, speakers: np.ndarray) -> float:
-    """Kish's effective number of speakers, less one: it is small where few carry the score."""
-    shares = np.bincount(np.unique(speakers, return_inverse=True)[1], clip_weights)
-    return float(max(1 / np.sum(shares**2) - 1, 1))
+def _sizes(measure: Measure, draws: Sequence[Sample]) -> tuple[float, float]:
+    """A typical draw's effective number of rows, and its degrees of freedom.
+
+    Effective numbers are Kish's, which are small where a few rows or speakers carry the score.
+    The degrees of freedom are the speakers less one, and NaN if there is only one speaker.
+    """
+    sizes = []
+    for truth, _, speakers in draws:
+        weights = np.full(len(truth), 1 / len(truth))  # each row's share of the score
+        if measure != "ccc":
+            _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
+            weights = 1 / (len(counts) * counts[codes])
+        shares = np.bincount(np.unique(speakers, return_inverse=True)[1], weights)
+        sizes.append([1 / np.sum(weights**2), 1 / np.sum(shares**2)])
+    rows, voices = np.mean(sizes, axis=0)
+    several = varies(np.concatenate([draw.speakers for draw in draws]))
+    return float(rows), float(max(voices - 1, 1)) if several else np.nan

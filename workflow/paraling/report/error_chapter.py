@@ -3,7 +3,6 @@
 import numpy as np
 from sklearn.metrics import confusion_matrix
 
-from paraling.evaluation import metrics
 from paraling.evaluation.results import Result, TaskResults
 from paraling.evaluation.scores import Scores
 from paraling.report import figures
@@ -65,7 +64,7 @@ def _breakdown(task: TaskResults, column: str, keys: list[str], *, of_groups: bo
         # A CCC means nothing where the label hardly varies, as a speaker's age.
         if task.regression:
             return means(np.abs(rows.truth - rows.predicted))
-        return 100 * metrics.uar_by_group(rows.truth, rows.predicted, groups)
+        return 100 * np.array([part.score for _, part in rows.split_by(groups)])
 
     def cells(scores: np.ndarray) -> list[str]:
         return [fixed(score, measure_of(task).digits) for score in scores]

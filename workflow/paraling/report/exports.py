@@ -77,12 +77,11 @@ def write_masks(task: TaskResults, exhibit: PruningExhibit, asked: list[str], fo
 
 def write_submission(task: TaskResults, system: SystemOutcome, folder: Path) -> None:
     """Predictions for the test clips that have no label, as the challenges take them."""
-    rows = []
-    for position, scores in sorted(
-        zip(system.test.clips.tolist(), system.test.values, strict=True), key=lambda row: row[0]
-    ):
-        if position not in task.task.labels:
-            prediction = scores[0] if task.regression else task.outcome.classes[scores.argmax()]
-            rows.append([clip_name(task.dataset.clips[position]), prediction])
+    test = task.predictions(system)
+    rows = [
+        [clip_name(task.dataset.clips[clip]), test.label_of(test.predicted[row])]
+        for row, clip in enumerate(test.clips.tolist())
+        if clip not in task.task.labels
+    ]
     if rows:
         write_csv(folder / "submission.csv", [["file_name", "prediction"], *rows], verbatim=True)

@@ -1,17 +1,17 @@
 """The CSV files at the top of the results folder, and the summary that a run prints."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from paraling.evaluation.outcome import RunOutcome
 from paraling.evaluation.result_rows import (
-    COMPARISON_COLUMNS,
     SYSTEM_COLUMNS,
     Row,
+    comparison_columns,
     comparison_rows,
+    detection_columns,
     in_main_units,
     main_column,
     rounded,
@@ -19,8 +19,10 @@ from paraling.evaluation.result_rows import (
     score_columns,
     score_rows,
     system_cells,
+    unit_columns,
 )
 from paraling.evaluation.results import TaskResults, assess
+from paraling.evaluation.scores import Scores
 from paraling.report.summary import summary
 from paraling.report.text import write_csv, write_text
 from paraling.wording import value_text
@@ -34,7 +36,8 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         folder / "fold_scores.csv",
         [*SYSTEM_COLUMNS, "partition", "fold", "clips", "uar", "wa", "macro_f1", "auc"]
         + ["ccc", "spearman", "mae"] * regression
-        + ["speakers", "optimistic", "marks", "setting"],
+        + ["speakers", "optimistic", "marks", "setting"]
+        + [*detection_columns(tasks, [""]), *unit_columns(tasks), *_fold_columns(tasks)],
         (row for task in tasks for row in _fold_scores(task)),
     )
     trials = [t for task in outcome.tasks for system in task.systems for t in system.trials]
@@ -48,14 +51,31 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
     )
     _write(
         folder / "comparisons.csv",
-        COMPARISON_COLUMNS,
+        comparison_columns(tasks),
         (row for task in tasks for row in comparison_rows(task)),
     )
     _write(
         folder / "predictions.csv",
-        _prediction_columns(outcome),
+        [*_prediction_columns(outcome), *_fold_columns(tasks)],
         (row for task in tasks for row in _predictions(task)),
     )
+    if by_unit := [task for task in tasks if task.task.scoring.score_by]:
+        classes = dict.fromkeys(name for task in by_unit for name in task.outcome.classes)
+        _write(
+            folder / "decisions.csv",
+            [
+                *SYSTEM_COLUMNS,
+                "fold",
+                "unit",
+                "speaker",
+                "clips",
+                "label",
+                "prediction",
+                *(f"probability_{name}" for name in classes),
+                *_fold_columns(by_unit),
+            ],
+            (row for task in by_unit for row in _decisions(task)),
+        )
     write_text(folder / "summary.txt", summary(outcome.dataset, tasks))
 
 
@@ -72,8 +92,21 @@ def _fold_scores(task: TaskResults) -> Iterator[Row]:
     for result in task.results:
         by_fold = result.by_fold()
         for fold in (fold.name for fold in task.task.folds if fold.name in by_fold):
-            setting = value_text(result.system.chosen.get(fold, {}))
-            yield score_cells(task, by_fold[fold]) | {"fold": fold, "setting": setting}
+            cells = score_cells(task, by_fold[fold]) | _fold_cells(by_fold[fold].rows, 0)
+            yield cells | {"setting": value_text(result.system.chosen.get(fold, {}))}
+
+
+def _fold_columns(tasks: list[TaskResults]) -> list[str]:
+    repeated = any(task.repeats > 1 for task in tasks)
+    return ["repeat"] * repeated + ["threshold"] * any(t.task.scoring.sensitivity for t in tasks)
+
+
+def _fold_cells(rows: Scores, row: int) -> Row:
+    return {
+        "fold": rows.folds[row],
+        "repeat": 1 if rows.repeats is None else rows.repeats[row],
+        "threshold": None if rows.thresholds is None else rows.thresholds[row],
+    }
 
 
 def _sweep(task: TaskResults) -> Iterator[Row]:
@@ -104,25 +137,34 @@ def _prediction_columns(outcome: RunOutcome) -> list[str]:
 
 
 def _predictions(task: TaskResults) -> Iterator[Row]:
-    classes = task.outcome.classes
     for system in task.outcome.systems:
-        test = system.test
-        tables = {"score": test.values, "probability": test.probabilities}
-        for place in np.argsort(test.clips, kind="stable"):
-            position, scores = int(test.clips[place]), test.values[place]
+        for position, row in _predicted(task, system.name, task.predictions(system)):
             clip = task.dataset.clips[position]
-            row = system_cells(task, system.name) | {
-                "fold": test.folds[place],
-                "file": clip.file,
-                "start": clip.start,
-                "end": clip.end,
-                "channel": clip.channel_name,
-                "speaker": clip.speaker,
-                "label": task.task.labels.get(position),
-                "prediction": float(scores[0]) if task.regression else classes[scores.argmax()],
-            }
-            for kind, table in tables.items():
-                if table is not None and classes:
-                    for name, value in zip(classes, table[place].tolist(), strict=True):
-                        row[f"{kind}_{name}"] = value
-            yield row
+            place = {"file": clip.file, "start": clip.start, "end": clip.end}
+            yield row | place | {"channel": clip.channel_name}
+
+
+def _decisions(task: TaskResults) -> Iterator[Row]:
+    units, speakers = task.task.scoring.units, defaultdict(set)
+    for clip in {clip for fold in task.task.folds for clip in fold.test}:
+        speakers[units[clip]].add(task.dataset.clips[clip].speaker)
+    for system in task.outcome.systems:
+        if len(rows := task.predictions(system)):
+            decided = _predicted(task, system.name, rows.decisions)
+            for (clip, row), count in zip(decided, rows.clips_per_decision, strict=True):
+                names = ", ".join(sorted(speakers[units[clip]]))
+                yield row | {"unit": units[clip], "speaker": names, "clips": count}
+
+
+def _predicted(task: TaskResults, system: str, rows: Scores) -> Iterator[tuple[int, Row]]:
+    """Each row's clip, and the cells that predictions.csv and decisions.csv share."""
+    tables = {"score": rows.outputs, "probability": rows.probabilities}
+    for number, clip in enumerate(rows.clips.tolist()):
+        row = system_cells(task, system) | _fold_cells(rows, number)
+        row["speaker"], row["label"] = task.dataset.clips[clip].speaker, task.task.labels.get(clip)
+        row["prediction"] = rows.label_of(rows.predicted[number])
+        for kind, table in tables.items():
+            if table is not None and rows.classes:
+                for name, value in zip(rows.classes, table[number].tolist(), strict=True):
+                    row[f"{kind}_{name}"] = value
+        yield clip, row

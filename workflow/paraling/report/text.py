@@ -20,6 +20,8 @@ _NAMES = [
     "fold",
     "file",
     "speaker",
+    "unit",
+    "positive",
     "label",
     "prediction",
 ]
@@ -101,6 +103,6 @@ def read_csv(path: Path) -> "pd.DataFrame":
     table = pd.read_csv(path, dtype=dict.fromkeys(_NAMES, str), keep_default_na=False, na_values="")
     for column in table.columns.intersection(_NAMES):
         table[column] = table[column].str.replace(r"^'(?=[=+@\t\r-])", "", regex=True)
-    if "label" in table and not table.columns.str.startswith("score_").any():  # only regression
+    if "label" in table and not table.columns.str.match("score_|probability_").any():  # regression
         table[["label", "prediction"]] = table[["label", "prediction"]].astype(float)
     return table

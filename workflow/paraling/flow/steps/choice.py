@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from paraling.evaluation.calibration import Calibration
-from paraling.evaluation.choice import choose
+from paraling.evaluation.choice import choose, sensitive_threshold
+from paraling.evaluation.outcome import Outputs
 from paraling.evaluation.scores import Scores
 from paraling.flow.plan import Plan, Scope
 from paraling.flow.store.paths import choice_file
@@ -53,9 +54,9 @@ class _Devel(Chain):
         held = [(c.variants[row].clip, c.fold) for c in chains for row in c.held_rows]
         super().__init__(len(held))
         self.experiment, self.chains, self.members = experiment, chains, members
-        clips, folds = zip(*held, strict=True)
-        dataset, blank = chains[0].plan.dataset, np.zeros((len(held), 1))
-        self.table = Scores.of(dataset, experiment.task, clips, folds, blank)
+        clips, folds = map(np.array, zip(*held, strict=True))
+        blank = Outputs(clips, folds, np.zeros((len(held), 1)))
+        self.table = Scores.of(chains[0].plan.dataset, experiment.task, blank)
 
     def targets(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
         return self.held_rows, self.table.truth
@@ -80,12 +81,18 @@ class _Devel(Chain):
         scores, learnt = self.output(last), self.estimators.get(last)
         for member, weight in zip(last.sources, getattr(learnt, "weights_", ()), strict=False):
             setting = setting | {f"weight of {member.parameters['name']}": float(weight)}
-        can_calibrate = self.table.classes and not np.isnan(scores).any()
+        calibration = threshold = None
+        if self.table.classes and not np.isnan(scores).any():
+            calibration = Calibration().fit(scores, self.table.truth)
+            if wanted := self.experiment.task.scoring.sensitivity:
+                devel = self.table.with_outputs(scores, calibration.probabilities(scores))
+                threshold = sensitive_threshold(devel, wanted)
         return {
             "number": number,
             "setting": setting,
             "scores": scores,
-            "calibration": Calibration().fit(scores, self.table.truth) if can_calibrate else None,
+            "calibration": calibration,
+            "threshold": threshold,
             "learnt": learnt,  # the last stage's estimator, if it learns from devel
         }
 

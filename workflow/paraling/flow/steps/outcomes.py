@@ -97,13 +97,16 @@ def _outputs(folds: dict[str, FoldClips], scores: dict[str, np.ndarray], choices
     if not folds or any(np.isnan(values).any() for values in scores.values()):
         return Outputs(np.empty(0, int), np.empty(0, str), np.empty((0, 1)))
     calibrations = {fold: choices[fold]["calibration"] for fold in folds}
+    names = [fold for fold, clips in folds.items() for _ in clips.held]
+    thresholds = [choices[fold]["threshold"] for fold in names]
     return Outputs(
         np.array([variant.clip for clips in folds.values() for variant in clips.held]),
-        np.array([fold for fold, clips in folds.items() for _ in clips.held]),
+        np.array(names),
         np.concatenate([*scores.values()]),
         np.concatenate([calibrations[fold].probabilities(scores[fold]) for fold in folds])
         if all(calibrations.values())
         else None,
+        None if None in thresholds else np.array(thresholds),
     )
 
 
