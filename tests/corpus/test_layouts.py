@@ -211,7 +211,7 @@ def test_audformat_is_cut_only_by_the_tables_of_labels(tmp_path, rows):
     db.save(str(tmp_path), storage_format="csv")
     dataset = load(tmp_path, audformat=".", groups=["word"])
     assert essence(dataset) == clean(tmp_path)
-    assert dataset.clips[0].groups == {"word": "hello"}
+    assert dataset.clips[0].groups["word"] == "hello"
     assert "segments in 24 files" in dataset.notes[0]
     assert load(tmp_path, audformat=".", tables=list(db.tables)).clips[0].start == 0.01
 

@@ -14,6 +14,7 @@ from paraling.corpus.checked_rows import (
     probe_rows,
     speakers_on_two_sides,
 )
+from paraling.corpus.covariates import covariate_columns
 from paraling.corpus.dataset import Clip
 from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
 from paraling.corpus.readers.sources import (
@@ -48,7 +49,7 @@ class CheckedCorpus:
     used_columns: list[str] = field(default_factory=list)  # of labels, speakers, folds and groups
 
     def clips(self) -> list[Clip]:
-        keys = {name: column_key(name) for name in self.settings.groups}
+        keys = {name: column_key(name) for name in covariate_columns(self.columns, self.settings)}
         usual = {
             name: usual_spellings(checked.row.cells.get(key, "") for checked in self.entries)
             for name, key in keys.items()

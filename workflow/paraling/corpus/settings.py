@@ -99,7 +99,9 @@ class CorpusSettings(Section):
         description="Declares that each clip has its own speaker, where no column says.",
     )
     groups: Names = Field(
-        default=[], description="Columns by which the report breaks the scores down."
+        default=[],
+        description="Columns that break the scores down, and that each get a control. "
+        "Columns named as sex or age are added.",
     )
     segment: Literal["pauses"] | None = Field(
         default=None, description="`pauses` cuts long recordings into utterances."
