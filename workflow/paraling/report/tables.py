@@ -61,21 +61,9 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
     )
     if by_unit := [task for task in tasks if task.task.scoring.score_by]:
         classes = dict.fromkeys(name for task in by_unit for name in task.outcome.classes)
-        _write(
-            folder / "decisions.csv",
-            [
-                *SYSTEM_COLUMNS,
-                "fold",
-                "unit",
-                "speaker",
-                "clips",
-                "label",
-                "prediction",
-                *(f"probability_{name}" for name in classes),
-                *_fold_columns(by_unit),
-            ],
-            (row for task in by_unit for row in _decisions(task)),
-        )
+        columns = [*SYSTEM_COLUMNS, "fold", "unit", "speaker", "clips", "label", "prediction"]
+        columns += [*(f"probability_{name}" for name in classes), *_fold_columns(by_unit)]
+        _write(folder / "decisions.csv", columns, (row for t in by_unit for row in _decisions(t)))
     write_text(folder / "summary.txt", summary(outcome.dataset, tasks))
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from paraling.evaluation.outcome import (
 )
 from paraling.flow.plan import GOALS, FoldClips, Plan, Scope
 from paraling.flow.steps.choice import read_choices
+from paraling.flow.steps.drafts import publish
 from paraling.flow.store.clip_tables import read_columns
 from paraling.flow.store.paths import choice_file, refit_files
 from paraling.flow.store.stamps import read_stamp
@@ -31,8 +33,8 @@ from paraling.systems.state import load_state
 from paraling.versions import library_versions
 
 
-def evaluate(plan: Plan, outputs: list[Path]) -> None:
-    write_tables(gather(plan, exhibits=False), plan.folder)
+def evaluate(plan: Plan, outputs: list[Path]) -> list[str]:
+    return publish(plan, "evaluate", partial(write_tables, gather(plan, exhibits=False)))
 
 
 def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
