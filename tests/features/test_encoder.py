@@ -88,7 +88,7 @@ def test_frames_depend_on_no_other_clip_layer_or_thread(small):
 def test_a_long_clip_is_pooled_without_holding_its_frames(small, monkeypatch):
     monkeypatch.setattr(encoder, "_MOST_FRAMES_KEPT", 100)
     whisper, signal = Encoder(model=small, layers=[0, 1]), sound(60)
-    monkeypatch.setattr(encoder._network(whisper._source(), 1, "int8"), "longest", 50)
+    monkeypatch.setattr(encoder._network(whisper.source(), 1, "int8"), "longest", 50)
     whisper.transform([])
     tracemalloc.start()
     vector = Moments().transform(frames := whisper.transform([signal, signal[:8000]]))[0]

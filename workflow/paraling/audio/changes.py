@@ -65,7 +65,7 @@ def _changed(
     match change:
         case kinds.Edges():
             cut, stop = sound_span(signal, rate)
-            return signal[cut:stop], cut
+            return signal[cut:stop], int(cut)
         case kinds.Level():
             return at_fixed_level(signal, rate), 0
         case kinds.Noise(kind=kind, snr=snr):

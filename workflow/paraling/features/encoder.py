@@ -1,10 +1,8 @@
 """Frames from the layers of a pretrained speech encoder."""
 
-import math
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
-from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -51,12 +49,12 @@ class Encoder(Stateless):
         A signal of over two minutes is kept, and encoded whenever its frames are read, so that
         `Moments` never holds them all. Do not write to such a signal afterwards.
         """
-        source, layers, network = self._source(), tuple(self.layers), self.load()
+        source, layers, network = self.source(), tuple(self.layers), self.load()
         clips: list[np.ndarray | Blocks] = []
         for signal in signals:
             samples = _checked(signal, shortest=network.stride + network.overhang)
-            count = (len(samples) - network.overhang) // network.stride
-            blocks = Blocks(count, partial(_windows, network, samples, count, layers))
+            count, _ = frames_and_windows(network, samples)
+            blocks = Blocks(count, partial(_encoded_windows, network, samples, layers))
             clips.append(blocks if count > _MOST_FRAMES_KEPT else blocks.joined())
         return Frames(
             BlockReader(clips),
@@ -66,19 +64,20 @@ class Encoder(Stateless):
         )
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        return np.array(_names(tuple(self.layers), self._source().width))
+        return np.array(_names(tuple(self.layers), self.source().width))
 
     def load(self) -> "_Network":
         """Fetch and open the network, which `transform` otherwise does on first use."""
-        source = self._source()
+        source = self.source()
         with _LOADING:
             return _network(source, max(self.layers), self.precision)
 
     def has_own_threads(self) -> bool:
         """Whether `transform` starts threads itself, and must be called from only one at a time."""
-        return self._source().needs_torch
+        return self.source().needs_torch
 
-    def _source(self) -> EncoderSource:
+    def source(self) -> EncoderSource:
+        """The model's settings and the place of its weights, once the parameters are checked."""
         if self.precision not in PRECISIONS:
             raise ParalingError(
                 f"`precision` is {self.precision!r}. Allowed: {', '.join(PRECISIONS)}."
@@ -119,14 +118,24 @@ def _checked(signal: np.ndarray, shortest: int) -> np.ndarray:
     return samples if len(samples) >= shortest else np.pad(samples, (0, shortest - len(samples)))
 
 
-def _windows(
-    network: _Network, samples: np.ndarray, count: int, layers: Sequence[int]
+def frames_and_windows(network: _Network, samples: np.ndarray) -> tuple[int, int]:
+    """The number of a signal's frames, and of the windows in which they are encoded."""
+    frames = (samples.size - network.overhang) // network.stride
+    return frames, (frames + network.longest - 1) // network.longest
+
+
+def window_of(network: _Network, samples: np.ndarray, number: int) -> np.ndarray:
+    """One window's samples. Windows are of equal length, so that none is a short remainder."""
+    frames, windows = frames_and_windows(network, samples)
+    start, end = (frames * cut // windows * network.stride for cut in (number, number + 1))
+    return samples[start : end + network.overhang]
+
+
+def _encoded_windows(
+    network: _Network, samples: np.ndarray, layers: Sequence[int]
 ) -> Iterator[np.ndarray]:
-    """Encode `count` frames in windows of equal length, so that none is a short remainder."""
-    windows = math.ceil(count / network.longest)
-    for start, end in pairwise(count * cut // windows for cut in range(windows + 1)):
-        window = samples[start * network.stride : end * network.stride + network.overhang]
-        yield network.encode(window, layers)
+    for number in range(frames_and_windows(network, samples)[1]):
+        yield network.encode(window_of(network, samples, number), layers)
 
 
 @cache

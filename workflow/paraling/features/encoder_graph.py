@@ -20,10 +20,10 @@ _GELU_ZERO = 32  # the code for zero: the codes below it reach down to GELU's lo
 def whisper_layers(
     graph: Graph, samples: str, source: EncoderSource, depth: int, weights: str
 ) -> list[str]:
-    """Add the encoder to `graph`, and return the names of layers 0 to `depth`.
+    """Add the encoder to `graph`, and return the names "layer0" to that of layer `depth`.
 
     `samples` names a float32 vector at 16 kHz, whose length is a multiple of 320, up to 30 s.
-    Each layer is float32 of shape (1, frames, width), with a frame for every 320 samples.
+    Each layer is float16 of shape (1, frames, width), with a frame for every 320 samples.
     `weights` is "float32", "int8" or "uint8". The last two stand for the same numbers. "uint8" is
     right on every CPU, whereas "int8" is twice as fast but wrong on x86 CPUs without VNNI.
     """
@@ -34,7 +34,11 @@ def whisper_layers(
     for block in range(depth):
         attended = builder.attention(layers[-1], f"layers.{block}")
         layers.append(builder.feed_forward(attended, f"layers.{block}"))
-    return layers
+    largest = np.float32(np.finfo(np.float16).max)
+    return [
+        graph.cast(graph.op("Clip", layer, -largest, largest), np.float16, name=f"layer{number}")
+        for number, layer in enumerate(layers)
+    ]
 
 
 class _Codes(NamedTuple):

@@ -85,12 +85,9 @@ def _whisper_model(source: EncoderSource, depth: int, weights: str, constants: P
     from paraling.features.encoder_graph import whisper_layers
     from paraling.features.onnx_graph import Graph
 
-    graph, largest = Graph(), np.float32(np.finfo(np.float16).max)
-    outputs = {}
-    for number, layer in enumerate(whisper_layers(graph, "samples", source, depth, weights)):
-        within_range = graph.op("Clip", layer, -largest, largest)
-        name = graph.cast(within_range, np.float16, name=f"layer{number}")
-        outputs[name] = np.float16, (1, "frames", source.width)
+    graph = Graph()
+    layers = whisper_layers(graph, "samples", source, depth, weights)
+    outputs = dict.fromkeys(layers, (np.float16, (1, "frames", source.width)))
     return graph.model({"samples": (np.float32, ["samples"])}, outputs, constants)
 
 

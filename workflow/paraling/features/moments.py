@@ -42,10 +42,23 @@ def _moments(blocks: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             sums, squares = np.zeros((2, len(origin)))
         step = max(1, _VALUES_AT_ONCE // max(1, len(origin)))
         for start in range(0, len(block), step):
-            rows = block[start : start + step].astype(np.float64)
-            rows -= origin
-            sums += rows.sum(axis=0)
-            squares += np.einsum("ij,ij->j", rows, rows)
+            more_sums, more_squares = sums_and_squares(block[start : start + step], origin)
+            sums += more_sums
+            squares += more_squares
         count += len(block)
+    return moments_from_sums(sums, squares, count, origin)
+
+
+def sums_and_squares(rows: np.ndarray, origin: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """Each column's sum and sum of squares around `origin`, in float64."""
+    rows = rows.astype(np.float64)
+    rows -= origin
+    return rows.sum(axis=0), np.einsum("ij,ij->j", rows, rows)
+
+
+def moments_from_sums(
+    sums: np.ndarray, squares: np.ndarray, count: int, origin: np.ndarray | float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The means and deviations of `count` rows, from their `sums_and_squares`."""
     shift = sums / count
     return origin + shift, np.sqrt(np.maximum(squares / count - shift**2, 0))
