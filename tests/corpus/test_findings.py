@@ -1,28 +1,27 @@
 import random
 from dataclasses import replace
-from itertools import combinations_with_replacement
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from paraling.audio.facts import AudioFacts
-from paraling.corpus.dataset import Clip, Fold, Task
-from paraling.corpus.findings import _best_range, audio_notes, shortcuts
+from paraling.corpus.dataset import Clip, Fold
+from paraling.corpus.findings import audio_notes
+from paraling.corpus.loading import load_dataset
 from paraling.corpus.protocols import scoring_gaps
+from paraling.corpus.settings import CorpusSettings
+from small_corpus import load, save, write_noise
 
 LABELS = ["a", "b", "c"] * 20
 
 
-def notes_for(labels, kind="classification", **columns):
+def notes_for(labels, **columns):
     """One clip per label; each keyword gives a fact for every clip."""
     clips, facts = [], []
     for n in range(len(labels)):
         given_facts = {name: values[n] for name, values in columns.items()}
         facts.append(found := AudioFacts(**{"seconds": 1, "sample_rate": 16000} | given_facts))
         clips.append(Clip("toy", f"{n}.wav", None, None, f"/{n}", "s", str(n), found.seconds))
-    task = Task("toy", "mood", kind, dict(enumerate(labels)), [], "")
-    return audio_notes(clips, facts) + [finding.note for finding in shortcuts(task, clips, facts)]
+    return audio_notes(clips, facts)
 
 
 def test_an_ordinary_corpus_has_no_notes():
@@ -58,8 +57,7 @@ def test_clips_without_audio_give_no_finding():
     paths = ["/a" if label == "a" else "" for label in LABELS]
     clips = [Clip("toy", "a.wav", None, None, path, "s", "", len(path)) for path in paths]
     facts = [AudioFacts(sample_rate=8000 * bool(path)) for path in paths]
-    task = Task("toy", "mood", "classification", dict(enumerate(LABELS)), [], "")
-    assert audio_notes(clips, facts) == shortcuts(task, clips, facts) == []
+    assert audio_notes(clips, facts) == []
 
 
 def test_held_out_sets_that_lack_classes_are_noted():
@@ -76,36 +74,58 @@ def test_held_out_sets_that_lack_classes_are_noted():
     assert "simplest setting" in one_in_devel
 
 
-def test_a_class_with_a_rate_of_its_own_is_reported():
-    _, note = notes_for(LABELS, sample_rate=[16000, 44100, 16000] * 20)
-    assert "sample rate alone nearly predicts mood" in note and "100 % UAR" in note
+def label_notes_for(folder, columns, speakers=40, clips=4, **keys):
+    """Each column is a function of the speaker's and the clip's number."""
+    rows = [
+        {"file": f"{s}_{n}.wav", "speaker": s} | {k: cell(s, n) for k, cell in columns.items()}
+        for s in range(speakers)
+        for n in range(clips)
+    ]
+    save(folder / "table.csv", rows)
+    settings = CorpusSettings.model_validate({"manifest": "table.csv", "tasks": ["y"]} | keys)
+    how = {"base": folder, "cache": None, "seed": 0, "sample_rate": 16000, "audio": False}
+    return load_dataset({"toy": settings}, **how).notes
 
 
-def test_a_class_of_middling_duration_is_reported():
-    seconds = [3 + n / 100 if label == "b" else (1, 5)[n % 2] for n, label in enumerate(LABELS)]
-    (note,) = notes_for(LABELS, seconds=seconds)
-    assert "duration alone nearly predicts mood: 3.01 to 3.58 s tells 'b'" in note
+def test_speakers_with_one_class_are_noted(tmp_path):
+    (note,) = label_notes_for(tmp_path, {"y": lambda s, n: s % 2})
+    assert "40 of 40 speakers have only one class" in note and "score_by: speaker" in note
+    (note,) = label_notes_for(tmp_path, {"y": lambda s, n: (s if s < 30 else n) % 2})
+    assert "30 of 40 speakers" in note and "score_by" not in note
+    assert label_notes_for(tmp_path, {"y": lambda s, n: (s if s < 20 else n) % 2}) == []
 
 
-def test_a_numeric_label_that_follows_duration_is_reported():
-    ages = [float(age) for age in range(20, 60)]
-    (note,) = notes_for(ages, "regression", seconds=[age / 10 for age in ages])
-    assert "2 to 3.9 s tells values up to 39" in note
+@pytest.mark.parametrize("kind", ["classification", "regression"])
+@pytest.mark.parametrize("clips", [4, 60])
+def test_a_column_that_predicts_the_label_is_noted_unless_it_has_a_control(tmp_path, kind, clips):
+    columns = {
+        "y": lambda s, n: s % 2,
+        "Job": lambda s, n: ("host", "guest")[s % 2 if s > 7 else 0],
+        "name": lambda s, n: f"person {s}",
+        "take": lambda s, n: n,
+        "sex": lambda s, n: "fm"[s % 2],
+    }
+    keys = {"clips": clips, "tasks": {"y": {"kind": kind}}}
+    *others, note = label_notes_for(tmp_path, columns, **keys)
+    assert note.startswith("toy: task y: `Job` (") and "%) alone predicts the label" in note
+    assert clips > 4 or "`Job` (90 %)" in note
+    assert label_notes_for(tmp_path, columns, groups=["job"], **keys) == others
 
 
-def test_a_handful_of_clips_or_one_class_proves_nothing():
-    assert notes_for("aabb", seconds=[1, 2, 3, 4]) == notes_for("aaa", seconds=[1, 2, 3]) == []
+def test_random_columns_of_speakers_are_seldom_noted(tmp_path):
+    draw = random.Random(0)
+    values = [[draw.choice("abc") for _ in range(20)] for _ in range(100)]
+    columns = {f"c{k}": lambda s, n, v=v: v[s] for k, v in enumerate(values)}
+    notes = label_notes_for(tmp_path, columns | {"y": lambda s, n: s % 2}, speakers=20, clips=10)
+    assert "".join(notes).count("`c") <= 1
 
 
-values = st.lists(st.integers(0, 9), min_size=1, max_size=20)
-
-
-@given(values, values)
-def test_the_best_range_equals_a_search_of_all_ranges(members, others):
-    def lead(low, high):
-        inside = [sum(low <= v <= high for v in side) / len(side) for side in (members, others)]
-        return inside[0] - inside[1]
-
-    found, low, high = _best_range(members, sorted(members + others))
-    best = max(lead(*ends) for ends in combinations_with_replacement(range(10), 2))
-    assert found == pytest.approx(best) == lead(low, high)
+def test_a_column_of_numbers_is_noted_where_it_cannot_be_a_feature(tmp_path):
+    rows = [
+        {"file": f"{s}.wav", "speaker": s, "emotion": "ab"[8 <= s < 32], "year": f"{1950 + s},5"}
+        for s in range(40)
+    ]
+    for row in rows:
+        write_noise(tmp_path / row["file"])
+    assert "`year` (100 %) alone predicts" in load(tmp_path, rows).notes[-1]
+    assert len(label_notes_for(tmp_path, {"y": lambda s, n: s < 16, "f0": lambda s, n: s})) == 1

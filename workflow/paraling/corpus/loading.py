@@ -5,7 +5,7 @@ from pathlib import Path
 
 from paraling.corpus.checked_corpus import CheckedCorpus, check_corpus
 from paraling.corpus.dataset import Clip, Dataset
-from paraling.corpus.findings import audio_notes, shortcuts
+from paraling.corpus.findings import audio_notes, label_notes
 from paraling.corpus.lending import can_make_folds
 from paraling.corpus.settings import CorpusSettings
 from paraling.corpus.task_folds import Placed, make_task
@@ -53,9 +53,7 @@ def load_dataset(
     notes = [f"{name}: {note}" for name, corpus in checked.items() for note in corpus.notes]
     notes += audio_notes(clips, facts)
     for task in tasks:
-        for finding in shortcuts(task, clips, facts):
-            notes.append(finding.note)
-            task.marks.append(finding.mark)
+        notes += label_notes(task, checked[task.corpus])
     skipped = [f"{name}: {line}" for name, corpus in checked.items() for line in corpus.skipped]
     columns = {
         "used_columns": sorted({name for c in checked.values() for name in c.used_columns}),
