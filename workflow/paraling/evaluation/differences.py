@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import nctdtrinc
+from scipy.special import nctdtrinc, ndtri
 
 from paraling.evaluation.metrics import varies
 from paraling.evaluation.statistics import ALPHA
@@ -131,7 +131,12 @@ def _effect_size(
     slopes = (xy_left - x_left * y_left / count) / (xx_left - x_left**2 / count)
     slope, rounding = xy / xx, 1 / 12  # a rank's own variance, which keeps a perfect fit finite
     error = np.sqrt(max((len(slopes) - 1) * slopes.var(), rounding / xx / len(x)))
-    ends = nctdtrinc(freedom, [1 - alpha / 2, alpha / 2], slope / error) * error
+    t, tails = slope / error, np.array([alpha / 2, 1 - alpha / 2])
+    # scipy's inverse is inexact for a small t, where the normal approximation is close.
+    if abs(t) < ndtri(tails[1]):
+        ends = error * (t + ndtri(tails) * np.sqrt(1 + t**2 / (2 * freedom)))
+    else:
+        ends = error * nctdtrinc(freedom, 1 - tails, t)
     sizes = np.array([slope, *ends]) / np.sqrt(max(yy - slope * xy, rounding))
     return sizes / np.sqrt(1 / xx + sizes**2) if correlation else sizes
 
