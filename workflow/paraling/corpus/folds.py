@@ -93,3 +93,12 @@ def _shuffled(names: Iterable[str], seed: int | str) -> list[str]:
         return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogatepass")).digest()
 
     return sorted(names, key=digest)
+
+
+def speakers_in_turn(classes_of: Mapping[str, frozenset[Label]], seed: int | str) -> list[str]:
+    """A seeded order whose first few speakers have the classes in about the shares of them all."""
+    alike = defaultdict(list)
+    for name in _shuffled(classes_of, seed):
+        alike[classes_of[name]].append(name)
+    place = {name: n / len(names) for names in alike.values() for n, name in enumerate(names)}
+    return sorted(place, key=place.__getitem__)

@@ -8,6 +8,7 @@ from paraling.corpus.checked_rows import CheckedRow
 from paraling.corpus.dataset import Fold, Label, Task
 from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
 from paraling.corpus.labels import merge_notes, usual_spellings
+from paraling.corpus.lending import unshared_classes
 from paraling.corpus.protocol_settings import ProtocolSettings
 from paraling.corpus.protocols import (
     check_fold_count,
@@ -19,43 +20,58 @@ from paraling.corpus.protocols import (
 )
 from paraling.corpus.scoring import read_scoring
 from paraling.errors import ParalingError
-from paraling.wording import first_few
+from paraling.wording import first_few, listing
 
 Placed = dict[int, CheckedRow]  # by position in `Dataset.clips`
 
 
 def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], seed: int) -> Task:
     own, lenders = placed[corpus.name], corpus.settings.lenders
-    labels = {
-        position: entry.labels[name]
-        for source in (corpus.name, *lenders)
-        for position, entry in placed[source].items()
-        if name in entry.labels
-    }
-    kind = corpus.settings.tasks[name].kind
+    corpora = {clip: source for source in (corpus.name, *lenders) for clip in placed[source]}
+    rows = {clip: placed[source][clip] for clip, source in corpora.items()}
+    labels = {clip: row.labels[name] for clip, row in rows.items() if name in row.labels}
+    kind, unshared = corpus.settings.tasks[name].kind, None
     if lenders and kind == "classification":
         usual = usual_spellings(map(str, labels.values()))
         corpus.notes += merge_notes(f"task {name}", usual)
         labels = {position: usual[str(label)] for position, label in labels.items()}
-    check_labels(labels)
+        classes = {
+            source: {str(labels[clip]) for clip in placed[source].keys() & labels}
+            for source in (corpus.name, *lenders)
+        }
+        unshared = unshared_classes({source: found for source, found in classes.items() if found})
 
-    if lenders:
+    lent: dict[int, Label] = {}
+    if getattr(corpus.protocol, "train_on", None):
+        check_labels(labels)
         protocol, folds = _across_corpora(
             name, own, {each: placed[each] for each in lenders}, labels, seed
         )
-    elif corpus.protocol == "split":
-        protocol, folds = _given_split(name, own, labels, seed)
     else:
-        protocol, folds = _cross_validated(corpus.protocol, own, labels, seed)
+        lent = {clip: labels.pop(clip) for clip in sorted(labels.keys() - own.keys())}
+        check_labels(labels)
+        if corpus.protocol == "split":
+            protocol, folds = _given_split(name, own, labels, seed)
+        else:
+            protocol, folds = _cross_validated(corpus.protocol, own, labels, seed)
     if kind == "classification" and (faults := missing_classes(folds, labels)):
-        raise ParalingError("\n".join(faults))
+        raise ParalingError("\n".join([*faults, *filter(None, [unshared])]))
+    if lenders and not getattr(corpus.protocol, "train_on", None):
+        known = set(labels.values())
+        lent = {clip: y for clip, y in lent.items() if kind == "regression" or y in known}
+        if not lent:
+            raise ParalingError(f"`also_train_on` finds no clip to borrow. {unshared or ''}")
+        unshared = unshared and f"{unshared} Only this corpus's classes are borrowed."
+        protocol += f", with {listing(lenders)} borrowed where devel gains"
+        borrowed = [*lent]
+        folds = [replace(fold, borrowed=borrowed) for fold in folds]
+    corpus.notes += [f"task {name}: {unshared}"] if unshared else []
     gaps = scoring_gaps(folds, labels, kind)
     corpus.notes += [f"task {name}: {gap}" for gap in gaps]
     marks = ["speakers assumed distinct"] * corpus.settings.speaker_per_clip
-    rows = {clip: row for source in (corpus.name, *lenders) for clip, row in placed[source].items()}
-    scoring = read_scoring(corpus.settings.tasks[name], rows, labels, folds)
+    scoring = read_scoring(corpus.settings.tasks[name], rows, labels, folds, corpora)
     overlap = corpus.speaker_overlap
-    return Task(corpus.name, name, kind, labels, folds, protocol, overlap, scoring, marks)
+    return Task(corpus.name, name, kind, labels | lent, folds, protocol, overlap, scoring, marks)
 
 
 def _given_split(

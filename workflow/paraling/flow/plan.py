@@ -8,12 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from paraling.audio.change_kinds import parse_change
 from paraling.corpus.dataset import Dataset, Label, Task
 from paraling.files import written_atomically
 from paraling.parts.contract import Resources
 from paraling.parts.stage import Stage
 from paraling.settings.config import Config
 from paraling.systems.experiment import Experiment, seeded_change
+from paraling.systems.variations import CONDITIONS, smaller_training_sets
 
 PRIVATE = ".paraling"
 SHARDS = 16  # fixed, so that a new clip changes one shard and moves no other clip
@@ -36,6 +38,7 @@ class Scope(NamedTuple):
     task: str
     phase: Phase
     copies: tuple[str, ...] = ()  # the changes that training clips are also taken with
+    variation: str | int | None = None  # of "final": a condition's name, or a number of speakers
 
     @classmethod
     def of(cls, experiment: Experiment, phase: Phase) -> "Scope":
@@ -152,21 +155,48 @@ class Plan:
 
     def folds(self, scope: Scope) -> dict[str, FoldClips]:
         if scope not in self._folds:
-            task = self.task(scope.corpus, scope.task)
-            sides: dict[str, tuple[list[int], list[int]]] = {"all": (list(task.labels), [])}
-            if scope.phase == "tune":
-                sides = {fold.name: (fold.train, fold.devel) for fold in task.folds}
-            elif scope.phase == "final":
-                sides = {f.name: (f.train + f.devel, f.test) for f in task.folds if f.test}
             copies = [(), *((copy,) for copy in scope.copies)]
+            condition: tuple[str, ...] = ()
+            if isinstance(scope.variation, str):
+                condition = (seeded_change(parse_change(CONDITIONS[scope.variation]), "condition"),)
             self._folds[scope] = {
                 name: FoldClips(
                     [variant for copy in copies for variant in self.variants(fit, copy)],
-                    self.variants(held, is_test=scope.phase == "final"),
+                    self.variants(held, condition, is_test=scope.phase == "final"),
                 )
-                for name, (fit, held) in sides.items()
+                for name, (fit, held) in self._sides(scope).items()
             }
         return self._folds[scope]
+
+    def _sides(self, scope: Scope) -> dict[str, tuple[list[int], list[int]]]:
+        task = self.task(scope.corpus, scope.task)
+        if scope.phase == "all":
+            return {"all": ([*task.labels], [c for c in task.clips if c not in task.labels])}
+        if scope.phase == "tune":
+            return {fold.name: (fold.train + fold.borrowed, fold.devel) for fold in task.folds}
+        tested = [fold for fold in task.folds if fold.test]
+        if isinstance(scope.variation, str):  # the fold's fitted estimators are used again
+            return {fold.name: ([], fold.test) for fold in tested}
+        own = {fold.name: fold.train + fold.devel for fold in tested}
+        if scope.variation:
+            own = self._smaller_training_sets[scope.corpus, scope.task][scope.variation]
+        return {fold.name: (own[fold.name] + fold.borrowed, fold.test) for fold in tested}
+
+    def variations(self, experiment: Experiment) -> list[Scope]:
+        """Those that its corpus asks for, as far as the system hears audio and learns."""
+        scope, corpus = Scope.of(experiment, "final"), self.config.corpora[experiment.task.corpus]
+        learns = all(any(s.part.fitted for s in each.stages) for each in experiment.family)
+        conditions = CONDITIONS if corpus.robustness and experiment.takes_new_audio else ()
+        sizes = self._smaller_training_sets.get(scope[:2], ()) if learns else ()
+        return [scope._replace(variation=each) for each in (*conditions, *sizes)]
+
+    @cached_property
+    def _smaller_training_sets(self) -> dict[tuple[str, str], dict[int, dict[str, list[int]]]]:
+        return {
+            (task.corpus, task.name): smaller_training_sets(self.dataset, task, self.config.seed)
+            for task in self.dataset.tasks
+            if self.config.corpora[task.corpus].learning_curve
+        }
 
     def variants(
         self, clips: list[int], copy: tuple[str, ...] = (), *, is_test: bool = False

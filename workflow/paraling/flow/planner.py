@@ -1,6 +1,7 @@
 """Plans the jobs of a run. Each job's key covers the keys of those before it, down to the audio."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -25,6 +26,11 @@ class _Clips(NamedTuple):
     digest: str
     count: int  # type: ignore[assignment]
     seconds: float
+
+
+def _joined(sets: Iterable[_Clips]) -> _Clips:
+    digests, counts, seconds = zip(*sets, strict=True)
+    return _Clips(digest(digests), sum(counts), sum(seconds))
 
 
 def plan_jobs(plan: Plan) -> None:
@@ -57,26 +63,32 @@ class _Planner:
         ]
         devel = [variant for clips in folds.values() for variant in clips.held]
         settings = [(c.setting, c.last.signature, c.role) for c in experiment.candidates]
+        rule = experiment.task.scoring  # by variant, since a clip's number follows the rows' order
+        scoring = repr(replace(rule, units={})), [rule.units.get(variant.clip) for variant in devel]
         return self._add(
             ("choose", paths.experiment_name(experiment), "choice:choose_setting", "choices"),
             {"experiment": experiment},
             needs,
             [paths.choice_file(experiment)],
-            (settings, self.plan.labels(scope.corpus, scope.task, devel)),
+            (settings, self.plan.labels(scope.corpus, scope.task, devel), scoring),
             self._describe(devel),
             [last for last in lasts if not self.plan.rule_of(last)],
         )
 
     def refit(self, experiment: Experiment, fold: str) -> Job:
-        scope = Scope.of(experiment, "final")
+        scope, variations = Scope.of(experiment, "final"), self.plan.variations(experiment)
+        needs, stages = self._before_refit(experiment, scope, fold), experiment.refitted
+        if variations:
+            stages = experiment.per_fold
+            needs += [job for each in variations for job in self._read_by(stages, each, fold)]
         return self._add(
             ("refit", paths.experiment_name(experiment, fold), "refit:refit", "scores"),
             {"experiment": experiment, "fold": fold},
-            self._before_refit(experiment, scope, fold),
+            needs,
             paths.refit_files(experiment, fold),
-            self._labels(experiment.refitted, scope, [fold]),
-            self._fold_clips(scope, fold),
-            experiment.refitted,
+            (self._labels(stages, scope, [fold]), [each.variation for each in variations]),
+            _joined(self._fold_clips(each, fold) for each in (scope, *variations)),
+            stages,
         )
 
     def train(self, experiment: Experiment) -> None:
@@ -164,14 +176,13 @@ class _Planner:
         if job := self.plan.jobs.get(f"{rule}/{name}"):
             return job
         folds = [fold] if stage.has_job_per_fold else [*self.plan.folds(scope)]
-        digests, counts, seconds = zip(*(self._fold_clips(scope, f) for f in folds), strict=True)
         return self._add(
             (rule, name, "stages:fit_stage", stage.part.gives.replace("nothing", "models")),
             {"stage": stage, "scope": scope, "folds": folds},
             [job for each in folds for job in self._read_by([stage], scope, each)],
             paths.stage_files(rule, stage, name),
-            (stage.signature, self._labels([stage], scope, folds)),
-            _Clips(digest(folds, digests), sum(counts), sum(seconds)),
+            (stage.signature, folds, self._labels([stage], scope, folds)),
+            _joined(self._fold_clips(scope, each) for each in folds),
             [stage],
         )
 
@@ -219,7 +230,8 @@ class _Planner:
     def _fold_clips(self, scope: Scope, fold: str) -> _Clips:
         fit, held = self.plan.folds(scope)[fold]
         clips = self._describe(fit + held)
-        return clips._replace(digest=digest(clips.digest, len(fit)))
+        borrows = bool(self.plan.task(scope.corpus, scope.task).folds[0].borrowed)
+        return clips._replace(digest=digest(clips.digest, len(fit), borrows))
 
     def _labels(self, stages: Iterable[Stage], scope: Scope, folds: list[str]) -> list[str]:
         """Digests of the labels that these stages are fitted on."""

@@ -77,9 +77,11 @@ class Chain:
             self.call(estimator.fit, stage, rows, y=y, **models)
             return estimator
         on_fit = self.call(estimator.fit_transform, stage, rows, y=y, **models)
-        on_held = self.call(estimator.transform, stage, self.held_rows)
+        rest = np.setdiff1d(self.all_rows, rows)
+        clips = [*on_fit, *self.call(estimator.transform, stage, rest)]
+        clips = [clips[place] for place in np.argsort([*rows, *rest])]
         self.outputs[stage] = Frames.of(
-            [*on_fit, *on_held], hop=on_fit.hop, names=on_fit.names, speakers=self.speakers
+            clips, hop=on_fit.hop, names=on_fit.names, speakers=self.speakers
         )
         return estimator
 
@@ -98,9 +100,14 @@ class Chain:
     def call(self, method: Callable[..., Any], stage: Stage, rows: np.ndarray, **extra: Any) -> Any:
         """Call one of an estimator's methods with the stage's inputs for these clips."""
         given = {name: self._input(source, rows) for name, source in stage.inputs.items()}
-        if self.speakers is not None and "speakers" in inspect.signature(method).parameters:
-            given["speakers"] = self.speakers[rows]
+        for name in inspect.signature(method).parameters:
+            if (fact := self.fact(name, rows)) is not None:
+                given[name] = fact
         return method(given.pop("X"), **given, **extra)
+
+    def fact(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        """What a method's parameter of this name is given for these clips, if anything."""
+        return self.speakers[rows] if name == "speakers" and self.speakers is not None else None
 
     def _input(self, source: Stage | list[Stage], rows: np.ndarray) -> Any:
         if isinstance(source, list):

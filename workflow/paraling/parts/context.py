@@ -28,6 +28,7 @@ class TaskContext:
     sample_rate: int = 16000
     base: Path = Path()  # the folder that the config's paths start from
     classes: list[str] = field(default_factory=list)  # empty for regression
+    corpus_name: str = ""
     corpus: Any = None  # its `CorpusSettings`
     columns: dict[str, list[str]] = field(default_factory=dict)  # as in `Dataset`
     clips: list[tuple[Clip, Label | None]] = field(default_factory=list)  # all that the task uses
@@ -38,6 +39,7 @@ class TaskContext:
     notes: list[str] = field(default_factory=list)  # a recipe may add to what `check` prints
     prepare: list[dict[str, Any]] = field(default_factory=list)
     copies: tuple[str, ...] = ()
+    borrows: bool = False  # whether fitted stages also learn from the folds' borrowed clips
     poolings: tuple[str, ...] = ()
     pruned: bool = False
 
@@ -53,11 +55,12 @@ class TaskContext:
         part: Part,
         source: Stage | list[Stage],
         parameters: Mapping[str, Any] = {},
-        **inputs: Stage,
+        **inputs: Any,
     ) -> Stage:
         given = {name: getattr(self, name) for name in part.given}
-        fitting: Any = {"task": self.task, "copies": self.copies} if part.fitted else {}
-        return Stage(part, {**parameters, **given}, {"X": source, **inputs}, **fitting)
+        fitting: Any = {"task": self.task, "copies": self.copies, "borrows": self.borrows}
+        inputs = {"X": source, **inputs}
+        return Stage(part, {**parameters, **given}, inputs, **fitting if part.fitted else {})
 
     def candidates(
         self, part: Part, settings: Settings, source: Stage | list[Stage] | None = None

@@ -66,7 +66,8 @@ class Part:
     takes: Data
     gives: Data
     # "classes" bins the targets of a regression task. "devel" learns from devel clips' scores.
-    learns_from: Literal["nothing", "labels", "classes", "devel"] = "nothing"
+    # "audio" sees the held-out clips too, and no label.
+    learns_from: Literal["nothing", "audio", "labels", "classes", "devel"] = "nothing"
     settings: type[Settings] = Settings
     given: tuple[str, ...] = ()  # attributes of `TaskContext` that it takes as parameters
     sentence: str | Callable[[Tried], str] = ""  # for the methods text; `{key}` is a parameter

@@ -113,3 +113,13 @@ SPEAKER_FRAMES = replace(
     gives="frames",
     check=_check_labels_vary_within_speakers,
 )
+CORPUS_VECTORS = Part(
+    "corpus_vectors",
+    "paraling.features.corpus_norm:CorpusNormalisation",
+    takes="vectors",
+    gives="vectors",
+    learns_from="audio",
+    sentence="Each corpus was centred on its own mean, test clips included",
+    mark="corpus normalisation",
+    rule=None,
+)

@@ -26,6 +26,7 @@ class Stage:
     models: dict[str, "Stage"] = field(default_factory=dict)  # estimators that only `fit` takes
     task: str | None = None  # whose labels it is fitted on
     copies: tuple[str, ...] = ()  # the changes that its training clips are also taken with
+    borrows: bool = False  # whether it is also fitted on the clips that a fold may borrow
     # The distributions and the modules that it runs beyond its part's.
     libraries: tuple[str, ...] = ()
     modules: tuple[str, ...] = ()
@@ -44,7 +45,8 @@ class Stage:
             for name, given in (self.inputs | self.models).items()
         }
         short_cuts = [stage and stage.signature for stage in (self.unmasked, self.wider)]
-        return digest(self.part.name, self.parameters, graph, self.task, self.copies, short_cuts)
+        fitting = self.task, self.copies, self.borrows
+        return digest(self.part.name, self.parameters, graph, fitting, short_cuts)
 
     @cached_property
     def sources(self) -> list["Stage"]:

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from paraling.audio.change_kinds import Change, parse_change
+from paraling.corpus.protocol_settings import OTHERS
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.sections import Section, faults, listed, nearest
@@ -98,6 +99,21 @@ class Config(Section):
         for item in listed(given):
             systems |= item if isinstance(item, dict) else {str(item): None}
         return {name: name if system is None else system for name, system in systems.items()}
+
+    @field_validator("corpora")
+    @classmethod
+    def _name_the_others(cls, corpora: dict[str, CorpusEntry]) -> dict[str, CorpusEntry]:
+        for name, corpus in corpora.items():
+            if corpus.lenders != [OTHERS] or OTHERS in corpora:
+                continue
+            if not (others := [other for other in corpora if other != name]):
+                raise ValueError(f"{name}.protocol: `{OTHERS}` needs a second corpus.")
+            protocol: Any = corpus.protocol
+            key = "train_on" if protocol.train_on else "also_train_on"
+            corpora[name] = corpus.model_copy(
+                update={"protocol": protocol.model_copy(update={key: others})}
+            )
+        return corpora
 
     @model_validator(mode="after")
     def _names_refer_to_something(self) -> Self:

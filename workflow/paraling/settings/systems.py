@@ -142,6 +142,10 @@ class VectorSettings(FrameSettings):
         description="How frames become a vector: `functionals` (the default for openSMILE), "
         "`moments` (for others), `fisher_vectors`, or an installed pooling. Several are joined.",
     )
+    corpus_normalisation: bool = Field(
+        default=False,
+        description="Centre each corpus on its own mean. Reads the test clips' unlabelled audio.",
+    )
     frame_ratios: bool = Field(
         default=False, description="Add the HMM's frame ratios as extra LLDs."
     )

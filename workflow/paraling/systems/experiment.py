@@ -47,6 +47,12 @@ class Experiment:
             and (stage.part.gives == "scores" or not (stage in common or stage.is_per_clip))
         }
 
+    @cached_property
+    def per_fold(self) -> set[Stage]:
+        """The stages whose output depends on the fold, of all settings that may be chosen."""
+        stages = lineage(*(self.candidates[number].last for number in self.selectable))
+        return {stage for stage in stages if stage.parents and not stage.is_per_clip}
+
     @property
     def family(self) -> list["Experiment"]:
         """This experiment, and its members at any depth."""
@@ -111,6 +117,9 @@ def list_experiments(config: Config, dataset: Dataset, base: Path, origin: str) 
         noise = config.corpora[task.corpus].noise
         if noise and noise.clips == "test" and not task.folds[0].test:
             faults.append(f"corpora.{task.corpus}.noise: No clip is a test clip. Use `clips: all`.")
+        for key in "robustness", "learning_curve":
+            if getattr(config.corpora[task.corpus], key) and not task.folds[0].test:
+                faults.append(f"corpora.{task.corpus}.{key}: It needs test clips. Remove the key.")
         made: dict[str, Experiment] = {}
         for name, system in systems.items():
             if not (config.systems or task.classes or system.part.regression):
@@ -118,7 +127,7 @@ def list_experiments(config: Config, dataset: Dataset, base: Path, origin: str) 
             is_member = any(name in other.own.systems() for other in systems.values())
             context = _context(config, dataset, task, system, base, is_member)
             try:
-                tried = candidates(system, context)
+                tried = candidates(system, context, may_borrow=bool(task.folds[0].borrowed))
             except ParalingError as error:
                 where = f"systems.{name}, on {task.corpus}/{task.name}"
                 faults += [f"{where}: {line}" for line in str(error).split("\n")]
@@ -145,6 +154,7 @@ def _context(
         sample_rate=config.sample_rate,
         base=base,
         classes=task.classes,
+        corpus_name=task.corpus,
         corpus=config.corpora[task.corpus],
         clips=[(dataset.clips[n], task.labels.get(n)) for n in task.clips],
         scored=[dataset.clips[n] for n in sorted(tested | devel if needs_devel else tested)],

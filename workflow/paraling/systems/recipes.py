@@ -10,7 +10,13 @@ from paraling.parts.context import Candidate, TaskContext
 from paraling.parts.front_ends import LLDS
 from paraling.parts.fusion import MEAN_SCORES
 from paraling.parts.hmm import FRAME_RATIOS, HMM_FEATURES
-from paraling.parts.pooling import FUNCTIONALS, JOIN, SPEAKER_FRAMES, SPEAKER_VECTORS
+from paraling.parts.pooling import (
+    CORPUS_VECTORS,
+    FUNCTIONALS,
+    JOIN,
+    SPEAKER_FRAMES,
+    SPEAKER_VECTORS,
+)
 from paraling.parts.pruning import pruned_inputs
 from paraling.parts.stage import Stage, lineage
 from paraling.settings.systems import FrameSettings, NamedPart, System, VectorSettings
@@ -19,18 +25,19 @@ from paraling.wording import value_text
 MAX_SETTINGS = 500
 
 
-def candidates(system: System, context: TaskContext) -> list[Candidate]:
+def candidates(system: System, context: TaskContext, *, may_borrow: bool) -> list[Candidate]:
     """The system's distinct settings, simplest first."""
     if not (context.classes or system.part.regression):
         raise ParalingError(
             f"`type: {system.part.name}` needs classes. Give regression tasks their own config."
         )
-    if isinstance(system.shared, VectorSettings):
-        tried = _on_vectors(system, system.shared, context)
-    elif isinstance(system.shared, FrameSettings):
-        tried = _on_frames(system, system.shared, context)
-    else:
-        tried = iter(context.candidates(system.part, system.own))
+    tried = _settings(system, context)
+    if may_borrow and system.part.learns_from in ("labels", "classes"):
+        tried = (
+            candidate._replace(setting=candidate.setting | {"borrowed": borrows})
+            for borrows in (False, True)
+            for candidate in _settings(system, replace(context, borrows=borrows))
+        )
     distinct: dict[Stage, Candidate] = {}
     for candidate in itertools.islice(tried, 2 * MAX_SETTINGS):
         distinct.setdefault(candidate.last, candidate)
@@ -43,6 +50,14 @@ def candidates(system: System, context: TaskContext) -> list[Candidate]:
         if part.check:
             part.check(context)
     return list(distinct.values())
+
+
+def _settings(system: System, context: TaskContext) -> Iterator[Candidate]:
+    if isinstance(system.shared, VectorSettings):
+        return _on_vectors(system, system.shared, context)
+    if isinstance(system.shared, FrameSettings):
+        return _on_frames(system, system.shared, context)
+    return iter(context.candidates(system.part, system.own))
 
 
 def _front_ends(shared: FrameSettings, context: TaskContext) -> Iterator[Candidate]:
@@ -107,6 +122,9 @@ def _classified(
             blocks[0] = context.stage(JOIN, [blocks[0], extra])
         if shared.speaker_normalisation:
             blocks = [context.stage(SPEAKER_VECTORS, block) for block in blocks]
+        if shared.corpus_normalisation:
+            own = {"corpus": context.corpus_name}
+            blocks = [context.stage(CORPUS_VECTORS, block, own) for block in blocks]
         shown = {key: value for candidate in pooled for key, value in candidate.setting.items()}
         vectors = blocks if len(blocks) > 1 else blocks[0]
         for setting, last, _ in context.candidates(system.part, system.own, vectors):

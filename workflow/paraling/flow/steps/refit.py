@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from paraling.errors import ParalingError
 from paraling.flow.plan import Phase, Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.steps.stages import table_of
 from paraling.flow.store.clip_tables import to_column, writing
+from paraling.flow.store.paths import scores_column
 from paraling.flow.store.stored_chain import StoredChain
 from paraling.parts.stage import Stage, lineage, masks_below
 from paraling.systems.experiment import Experiment
@@ -25,10 +29,11 @@ def chosen_chain(
 
 
 def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) -> None:
-    chain, last = chosen_chain(
-        plan, experiment, "final", fold, read_choices(plan, experiment)[fold]
-    )
+    choice = read_choices(plan, experiment)[fold]
+    chain, last = chosen_chain(plan, experiment, "final", fold, choice)
     table = table_of(chain, last)
+    for scope in plan.variations(experiment):
+        table[scores_column(scope)] = to_column(_varied_scores(chain, last, scope, experiment))
     for masks in masks_below(last)[:1]:
         table["keep"] = to_column(chain.output(masks).take(chain.held_rows))
     if table.keys() & {"keep", "path"}:  # columns with a value for each frame
@@ -47,3 +52,20 @@ def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) ->
         insight["hop"] = getattr(chain.output(last.sources[0]), "hop", None)
         insight["curves"] = {k: v for e in fitted for k, v in getattr(e, "curves_", {}).items()}
     save_state(outputs[1], insight=insight)
+
+
+def _varied_scores(
+    fitted: StoredChain, last: Stage, scope: Scope, experiment: Experiment
+) -> np.ndarray:
+    """Changed clips meet the estimators of `fitted`. Fewer speakers keep only what devel taught."""
+    chain = StoredChain(fitted.plan, scope, fitted.fold, experiment.per_fold)
+    for stage in lineage(last):
+        if stage.part.learns_from == "devel" or (stage.part.fitted and not len(chain.labels)):
+            chain.estimators[stage] = fitted.estimator(stage)
+    try:
+        return chain.output(last)
+    except ParalingError as error:
+        if not len(chain.labels):
+            raise
+        print(f"{scope.variation} speakers are too few: {error}")
+        return np.full(fitted.output(last).shape, np.nan)

@@ -54,6 +54,11 @@ def refit_files(experiment: Experiment, fold: str) -> list[str]:
     return [table_file("refit", name), state_file("refit", name)]
 
 
+def scores_column(scope: Scope) -> str:
+    """Where a refit's table has the scores of this scope."""
+    return f"values {scope.variation}" if scope.variation else "values"
+
+
 def model_file(experiment: Experiment) -> str:
     return f"models/{experiment_name(experiment)}.model"
 
@@ -84,6 +89,7 @@ def _spelt(last: Stage, changes: tuple[str, ...]) -> str:
             spelt = value if isinstance(value, str | dict) or key == "changes" else {key: value}
             words.append(_words(spelt))
         pieces.append("_".join(words))
+    pieces += ["borrowing"] * any(stage.borrows for stage in lineage(last))
     text = re.sub(r"[^A-Za-z0-9_.+-]+", "-", "+".join(filter(None, dict.fromkeys(pieces))))
     return f"{text[-_LONGEST_SETTING:]}+{digest(last.signature, changes)[:8]}"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import has_fit_parameter
 
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
@@ -18,8 +19,7 @@ from paraling.parts.chain import Chain
 from paraling.parts.contract import AUDIO, CLIPS, SYSTEM
 from paraling.parts.stage import Stage, lineage
 from paraling.systems.state import load_state
-
-TARGET_BINS = 3
+from paraling.systems.training_clips import binned, corpus_weights, thinned
 
 
 class ShardChain(Chain):
@@ -80,25 +80,46 @@ class StoredChain(ShardChain):
     def __init__(self, plan: Plan, scope: Scope, fold: str, own: Set[Stage] = frozenset()) -> None:
         super().__init__(plan, plan.folds(scope)[fold], own)
         self.scope, self.fold = scope, fold
+        self._borrowed = set(plan.task(scope.corpus, scope.task).folds[0].borrowed)
 
-    def targets(self, stage: Stage) -> tuple[np.ndarray, np.ndarray]:
+    def targets(self, stage: Stage) -> tuple[np.ndarray, Any]:
+        if stage.part.learns_from == "audio":
+            return self.all_rows, None
         fit = self.variants[: len(self.labels)]
         labels = self.plan.labels(self.scope.corpus, str(stage.task), fit)
-        rows = np.flatnonzero([label is not None for label in labels])
+        is_used = [stage.borrows or variant.clip not in self._borrowed for variant in fit]
+        rows = np.flatnonzero(np.logical_and(is_used, [label is not None for label in labels]))
         if not len(rows):
             raise ParalingError(f"No training clip has a label for the task `{stage.task}`.")
-        y = np.array([label for label in labels if label is not None])
+        y = np.array([labels[row] for row in rows])
+        weights = self.fact("sample_weight", rows)
+        if weights is not None and not has_fit_parameter(stage.new_estimator(), "sample_weight"):
+            kept = thinned([self.clips[row] for row in rows], y, weights)
+            rows, y = rows[kept], y[kept]
         needs_bins = stage.part.learns_from == "classes" and y.dtype.kind == "f"
-        return rows, _binned(y) if needs_bins else y
+        return rows, binned(y) if needs_bins else y
+
+    def fact(self, name: str, rows: np.ndarray) -> np.ndarray | None:
+        if name == "sample_weight":
+            borrower = self.scope.corpus if self._borrowed else None
+            return corpus_weights([self.clips[row].corpus for row in rows], borrower)
+        if name == "corpora":
+            return np.array([self.clips[row].corpus for row in rows])
+        if name == "is_copy":
+            copies = set(self.scope.copies)
+            return np.array([bool(copies & {*self.variants[row].changes}) for row in rows])
+        return super().fact(name, rows)
 
     def fit(self, stage: Stage) -> Any:
-        return super().fit(stage) if stage in self.own else self._state(stage, "estimator")
+        is_stored = self.plan.rule_of(stage) and stage not in self.own
+        return self._state(stage, "estimator") if is_stored else super().fit(stage)
 
     def compute(self, stage: Stage) -> Any:
         if stage.part is SYSTEM:
             member = self.plan.experiment(self.scope, stage.parameters["name"])
             table = self.plan.folder / paths.refit_files(member, self.fold)[0]
-            return read_columns(table, 0, "values")["values"]
+            column = paths.scores_column(self.scope)
+            return read_columns(table, 0, column)[column]
         if stage.unmasked:
             rows, changed = self.changed_rows(stage)
             vectors = self.output(stage.unmasked).copy()
@@ -139,10 +160,3 @@ class StoredChain(ShardChain):
 
 def _shard_vectors(path: Path) -> np.ndarray:
     return MEMORY.recall(path, lambda: read_columns(path, 0, "values")["values"])
-
-
-def _binned(target: np.ndarray) -> np.ndarray:
-    """Classes of about equal size; at least two wherever the target varies."""
-    edges = np.unique(np.quantile(target, np.arange(1, TARGET_BINS) / TARGET_BINS))
-    bins = np.searchsorted(edges, target, side="left" if edges[0] < target.max() else "right")
-    return np.array([f"bin {number + 1}" for number in bins])
