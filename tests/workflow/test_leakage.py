@@ -75,13 +75,17 @@ def test_regression_reads_no_test_labels(tmp_path):
     assert_blind_to_test_labels(project, "cue_end", lambda value: float(value) + 1)
 
 
-def test_a_cross_corpus_run_reads_no_test_labels(tmp_path):
-    write_demo(tmp_path / "lender", seed=1, speakers=4, clips_per_speaker=4, seconds=0.8)
+@pytest.mark.parametrize(
+    "protocol", [{"train_on": "others"}, {"folds": 3, "also_train_on": ["lender"]}], ids=str
+)
+def test_a_cross_corpus_run_reads_no_test_labels(tmp_path, protocol):
+    write_demo(tmp_path / "lender", seed=1, speakers=8, clips_per_speaker=4, seconds=0.8)
     lender = {"manifest": "lender/manifest.csv", "tasks": ["arousal"], "evaluate": False}
-    project = Project(tmp_path, speakers=4).configure(
-        protocol={"train_on": ["lender"]}, others={"lender": lender}
+    systems = SYSTEMS | {"centred": {"type": "svm", "corpus_normalisation": True}}
+    project = Project(tmp_path, clips=4)
+    assert_blind_to_test_labels(
+        project.configure(systems, protocol=protocol, others={"lender": lender})
     )
-    assert_blind_to_test_labels(project)
 
 
 def test_shuffled_labels_score_at_chance(tmp_path):
@@ -124,6 +128,7 @@ def test_every_rule_names_all_that_its_jobs_read(tmp_path):
     }
     pooled = {"type": "svm", "pooling": ["moments", "fisher_vectors"], "pruning": SMALL_GRID}
     systems = EVERY_TYPE | {"pooled": pooled, "forest": EVERY_TYPE["bayes"] | {"pruning": "auto"}}
-    project = Project(tmp_path).configure(systems, top={"report": {"functionals": "arff"}})
+    top = {"report": {"functionals": "arff"}}
+    project = Project(tmp_path).configure(systems, top=top, robustness=True, learning_curve=True)
     for job in project.plan().jobs.values():
         assert {need.gives for need in job.needs} <= reads[job.rule], job.id
