@@ -18,7 +18,7 @@ CHOICE = Counter(choose=1, refit=1)
 FINAL_CLUSTERS = Counter(fit_fisher=1, fit_kmeans=1)
 PRUNED_CELLS = Counter(fit_fisher=1, fit_kmeans=1) + CELL + CELL + FINAL_CLUSTERS + CHOICE
 ALL_FITS = PRUNED_CELLS + Counter(train_svm=2) + CHOICE + ENDING
-ONE_SHARD = Counter(extract_lld=1, extract_functionals=1, compute_functionals=1)
+ONE_SHARD = Counter(extract_lld=1, extract_functionals=1, compute_functionals=1, measure_clips=2)
 
 
 @pytest.fixture(scope="module")

@@ -46,6 +46,7 @@ use rule job as evaluate with:
     input:
         choices=flow.reads("choices", "evaluate"),
         scores=flow.reads("scores", "evaluate"),
+        vectors=flow.reads("vectors", "evaluate"),
     output:
         report("scores.csv", category="Scores"),
         report("fold_scores.csv", category="Scores"),

@@ -41,6 +41,16 @@ use rule job as extract_features with:
         "logs/extract_features/{job}.log",
 
 
+use rule job as measure_clips with:
+    """Each recording's properties for the controls, or a sample's eGeMAPS measures."""
+    input:
+        audio=flow.reads("audio"),
+    output:
+        "work/measure_clips/{job}.parquet",
+    log:
+        "logs/measure_clips/{job}.log",
+
+
 use rule job as compute_functionals with:
     """One vector per clip, from all its frames or from those that a mask keeps."""
     input:

@@ -1,11 +1,12 @@
 """Plans the jobs of a run. Each job's key covers the keys of those before it, down to the audio."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
 from paraling.errors import ParalingError
+from paraling.flow import measures
 from paraling.flow.keys import code_digest
 from paraling.flow.plan import ClipVariant, Job, Plan, Scope
 from paraling.flow.store import paths
@@ -113,6 +114,8 @@ class _Planner:
             [config | {"report": None}, [*config["systems"]]],
         ]
         identity = ("evaluate", "evaluate", "outcomes:evaluate", "tables")
+        recorded = measures.recorded_variants(self.plan)
+        outcomes = outcomes + self._shard_jobs(measures.recording_stage(self.plan), recorded)
         tables = self._add(identity, {}, outcomes, [*TABLES, "summary.txt"], scoring, clips)
         exported = [
             job
@@ -120,6 +123,8 @@ class _Planner:
             if (stage := experiment.plain_vectors) and config["report"]["functionals"]
             for job in self._shard_jobs(stage, self.plan.variants(experiment.task.clips))
         ]
+        sample = {n for task in dataset.tasks for n in measures.voice_sample(self.plan, task)}
+        exported += self._shard_jobs(measures.voice_stage(), self.plan.variants([*sample]), sample)
         identity = ("write_report", "write_report", "reporting:write_page", "report")
         wording = (config["report"], [experiment.methods() for experiment in self.plan.shown])
         self._add(identity, {}, [tables, *outcomes, *exported], ["report.html"], wording, clips)
@@ -152,18 +157,29 @@ class _Planner:
         choice = self.plan.jobs[f"choose/{paths.experiment_name(experiment)}"]
         return [choice, *self._read_by(stages, scope, fold), *makers]
 
-    def _shard_jobs(self, stage: Stage, variants: list[ClipVariant]) -> list[Job]:
-        return [self._shard_job(stage, *shard) for shard in self._shards_with(variants)]
+    def _shard_jobs(
+        self, stage: Stage, variants: list[ClipVariant], only: Set[int] | None = None
+    ) -> list[Job]:
+        return [self._shard_job(stage, *shard, only) for shard in self._shards_with(variants)]
 
-    def _shard_job(self, stage: Stage, corpus: str, changes: tuple[str, ...], shard: int) -> Job:
+    def _shard_job(
+        self,
+        stage: Stage,
+        corpus: str,
+        changes: tuple[str, ...],
+        shard: int,
+        only: Set[int] | None = None,
+    ) -> Job:
+        """A job for all of the shard's clips, or for those among `only`."""
         rule, name = str(self.plan.rule_of(stage)), paths.shard_name(stage, corpus, changes, shard)
         if job := self.plan.jobs.get(f"{rule}/{name}"):
             return job
-        variants = [ClipVariant(clip, changes) for clip in self.plan.shards[corpus, shard]]
+        clips = self.plan.shards[corpus, shard]
+        variants = [ClipVariant(clip, changes) for clip in clips if only is None or clip in only]
         stored = [s for s in lineage(stage)[:-1] if self.plan.rule_of(s)]
         return self._add(
             (rule, name, "shards:apply_to_shard", stage.part.gives),
-            {"stage": stage, "corpus": corpus, "changes": changes, "shard": shard},
+            {"stage": stage, "variants": variants},
             [self._shard_job(below, corpus, changes, shard) for below in stored],
             paths.stage_files(rule, stage, name),
             stage.signature,

@@ -18,6 +18,7 @@ _MODULES = (
     "hmm",
     "fusion",
     "imported",
+    "measures",
 )
 
 _loaded: dict[str, Part] = {}

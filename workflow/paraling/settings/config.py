@@ -38,6 +38,12 @@ class ReportSettings(Section):
     functionals: Annotated[list[Literal["parquet", "arff"]], BeforeValidator(listed)] = Field(
         default=[], description="Export the functionals of each unpruned SVM system."
     )
+    egemaps: Literal["auto", "sample", "all", "none"] = Field(
+        default="auto",
+        description="The clips whose eGeMAPS measures show [what differs between the classes]"
+        "(controls.md#what-differs-between-the-classes). `auto` takes the `sample` if some system "
+        "runs openSMILE, and else `none`.",
+    )
 
 
 class Condition(Section):

@@ -18,9 +18,8 @@ from paraling.parts.stage import Stage
 
 
 def apply_to_shard(
-    plan: Plan, outputs: list[Path], stage: Stage, corpus: str, changes: tuple[str, ...], shard: int
+    plan: Plan, outputs: list[Path], stage: Stage, variants: list[ClipVariant]
 ) -> None:
-    variants = [ClipVariant(clip, changes) for clip in plan.shards[corpus, shard]]
     chain = ShardChain(plan, FoldClips([], variants), {stage})
     audio = [below for below in plan.computed_with(stage) if below.part is AUDIO]
     results = _clip_by_clip(chain, stage, audio[0]) if audio else [(chain.output(stage), 0.0)]
