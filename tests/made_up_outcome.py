@@ -117,7 +117,7 @@ def made_up_outcome(
     config = {
         "seed": 0,
         "sample_rate": 16000,
-        "corpora": {corpus: {"noise": None}},
+        "corpora": {corpus: {"noise": None, "tasks": {o.task.name: {} for o in outcomes}}},
         "report": ReportSettings(**report or {}).model_dump(),
     }
     dataset = Dataset(clips, [outcome.task for outcome in outcomes], ["The data are synthetic."])

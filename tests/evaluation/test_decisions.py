@@ -115,16 +115,22 @@ def test_the_choice_counts_units():
         assert choose([table(truth, m, speakers, units=units) for m in margins]) == best
 
 
-@pytest.mark.parametrize(("positives", "wanted"), [(9, 0.9), (14, 0.8), (50, 0.95), (25, 0.5)])
+@pytest.mark.parametrize(("positives", "wanted"), [(9, 0.9), (14, 0.8), (50, 0.95), (25, 0.7)])
 def test_the_threshold_reaches_the_wanted_sensitivity_on_new_speakers(positives, wanted):
     rng, truth, thresholds = np.random.default_rng(0), np.arange(2 * positives) % 2, []
-    for _ in range(500):
+    for _ in range(3000):
         shares = np.where(truth, rng.random(len(truth)), rng.random(len(truth)) ** 4)
         columns = {"probabilities": np.column_stack([1 - shares, shares]), "positive": 1}
         thresholds.append(sensitive_threshold(table(truth, shares, truth, **columns), wanted))
         assert np.mean(shares[truth == 1] >= thresholds[-1]) >= wanted
     # A positive's probability is uniform, so a threshold is the share of positives that it misses.
     assert wanted - 0.01 < 1 - np.mean(thresholds) < wanted + 0.06
+
+
+def test_classes_that_lie_apart_lose_no_positive_to_the_threshold():
+    truth, shares = np.arange(20) % 2, np.tile([0.1, 0.9], 10) + np.arange(20) / 1000
+    columns = {"probabilities": np.column_stack([1 - shares, shares]), "positive": 1}
+    assert 0.5 <= sensitive_threshold(table(truth, shares, truth, **columns), 0.7) < 0.6
 
 
 def test_speakers_who_share_a_unit_count_as_one():

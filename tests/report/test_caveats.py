@@ -107,7 +107,12 @@ def test_an_unknown_type_of_system_on_clips_without_audio(tmp_path):
         )
     read = written(outcome, tmp_path)
     assert "theirs" in set(read("comparisons").system)
-    assert set(read("exports/tables/made-up/hmm_table1").System) == {"hmm"}
+    assert set(read("exports/tables/made-up/hmm_table1").System) == {
+        "hmm",
+        "pruned",
+        "pruned [1]",
+        "theirs",
+    }
     methods = (tmp_path / "exports/methods.txt").read_text(encoding="utf-8")
     assert "The system “theirs”" in methods
     for word in ("minutes", "resampled", "support vector"):

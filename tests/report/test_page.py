@@ -262,7 +262,7 @@ def browser_log(page, folder):
         *(f"--user-data-dir={folder / 'profile'}", "--dump-dom", page.as_uri()),
     ]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True)
-    assert "Which system is better" in done.stdout
+    assert "Results on" in done.stdout
     return [line for line in done.stderr.splitlines() if "CONSOLE" in line]
 
 

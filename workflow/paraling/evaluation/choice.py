@@ -30,14 +30,21 @@ def choose(candidates: Sequence[Scores], fallback: int | None = None) -> int:
 def sensitive_threshold(devel: Scores, sensitivity: float) -> float:
     """The probability of the positive class from which it is to be predicted.
 
-    With the k-th lowest of n positives as the last one found, a new positive is missed with a
-    chance of k / (n + 1). This takes the highest k for which that keeps to `sensitivity`, and at
-    least 1. The threshold lies halfway between that positive and the next lower probability.
+    A new positive lies below the k-th lowest of n with a chance of k / (n + 1), so the threshold
+    is interpolated at k = (n + 1) (1 - sensitivity), but no higher than keeps the sensitivity on
+    devel too. Above one half, it moves halfway down to the next negative, which costs nothing.
     """
     decisions = devel.decisions
     assert decisions.probabilities is not None
-    probabilities = decisions.probabilities[:, devel.positive]
-    positives = np.sort(probabilities[decisions.truth == devel.positive])
-    last = positives[max(int((len(positives) + 1) * (1 - sensitivity) + _TIE), 1) - 1]
-    lower = probabilities[probabilities < last]
-    return float((last + lower.max()) / 2 if len(lower) else last)
+    shares = decisions.probabilities[:, devel.positive]
+    positives = np.sort(shares[decisions.truth == devel.positive])
+    count, missed = len(positives), 1 - sensitivity
+    place = min((count + 1) * missed, int(count * missed + _TIE) + 1)
+    threshold = np.interp(place, np.arange(1, count + 1), positives)
+    negative = shares[(decisions.truth != devel.positive) & (shares < threshold)].max(initial=0)
+    return float(min(threshold, max((threshold + negative) / 2, 0.5)))
+
+
+def positives_needed(sensitivity: float) -> int:
+    """With fewer on devel, even the lowest of them is a threshold that misses too many."""
+    return int(np.ceil(sensitivity / (1 - sensitivity) - 1e-9))

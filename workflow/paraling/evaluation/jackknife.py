@@ -1,4 +1,4 @@
-"""Standard errors of UAR, CCC and AUC, from leaving out one speaker at a time.
+"""Standard errors of scores, from leaving out one speaker at a time.
 
 With few speakers the jackknife holds its level where the bootstrap is too narrow. It needs no
 seed, and takes one pass over the rows.
@@ -11,8 +11,8 @@ from scipy.stats import rankdata
 
 from paraling.evaluation import metrics
 
-# UAR takes predicted classes, CCC predicted values, and AUC any number that is higher for class 1.
-Measure = Literal["uar", "ccc", "auc"]
+# UAR takes predicted classes, CCC and MAE values, and AUC any number that is higher for class 1.
+Measure = Literal["uar", "ccc", "mae", "auc"]
 
 
 def jackknife(
@@ -63,6 +63,11 @@ def _ccc(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> tuple[
     return float(metrics.ccc_of_moments(moments.mean(axis=0))), metrics.ccc_of_moments(means_left)
 
 
+def _mae(truth: np.ndarray, predicted: np.ndarray, groups: np.ndarray) -> tuple[float, np.ndarray]:
+    errors, rows_left = np.abs(truth - predicted), np.maximum(len(groups) - np.bincount(groups), 1)
+    return errors.mean(), (errors.sum() - np.bincount(groups, errors)) / rows_left
+
+
 def _auc(truth: np.ndarray, margins: np.ndarray, groups: np.ndarray) -> tuple[float, np.ndarray]:
     """A pair is a row of class 1 and one of class 0. It is won if the first's margin is higher."""
     ones = truth == 1
@@ -89,4 +94,4 @@ def _auc(truth: np.ndarray, margins: np.ndarray, groups: np.ndarray) -> tuple[fl
     return auc, np.divide(won_left, pairs_left, out=unchanged, where=pairs_left > 0)
 
 
-_WITHOUT_EACH = {"uar": _uar, "ccc": _ccc, "auc": _auc}
+_WITHOUT_EACH = {"uar": _uar, "ccc": _ccc, "mae": _mae, "auc": _auc}

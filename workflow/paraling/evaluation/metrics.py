@@ -39,6 +39,13 @@ def auc(truth: np.ndarray, margins: np.ndarray) -> float:
     return float(wins / (ones * (len(truth) - ones)))
 
 
+def roc(truth: np.ndarray, margins: np.ndarray, false_alarms: np.ndarray) -> np.ndarray:
+    """The share of class 1 that is found at each share of false alarms. Ties give a slope."""
+    falling = rankdata(-margins, "dense")
+    found, alarms = (np.cumsum(np.bincount(falling, truth == side)) for side in (1, 0))
+    return np.interp(false_alarms, alarms / alarms[-1], found / found[-1])
+
+
 def spearman(truth: np.ndarray, predicted: np.ndarray) -> float:
     if not (varies(truth) and varies(predicted)):
         return np.nan

@@ -135,6 +135,14 @@ class TaskResults:
         """A system's rows for all test clips, with a label or without."""
         return Scores.of(self.dataset, self.task, system.test, unlabelled=True).in_clip_order()
 
+    def fewest_devel_positives(self) -> int:
+        """The positive clips or units of the fold that has the fewest to choose a threshold on."""
+        labels, scoring = self.task.labels, self.task.scoring
+        return min(
+            len({scoring.units.get(c, c) for c in fold.devel if labels[c] == scoring.positive})
+            for fold in self.task.folds
+        )
+
     def trial_marks(self, system: SystemOutcome) -> list[str]:
         """The caveats of `trial_scores`."""
         devel = self.result(system.name, "devel")

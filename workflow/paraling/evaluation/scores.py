@@ -217,7 +217,7 @@ class Scores:
         if self.regression:
             return {
                 "spearman": self.mean_of(lambda d: metrics.spearman(d.truth, d.predicted)),
-                "mae": self.mean_of(lambda d: np.abs(d.truth - d.predicted).mean()),
+                "mae": self.mae,
             }
         shares = {
             "wa": self.mean_of(lambda d: d.correct.mean()),
@@ -238,6 +238,14 @@ class Scores:
         if not self.scorable:
             return Estimate(np.nan)
         return statistics.estimate(self.measure, self._samples(self.measure), alpha)
+
+    @property
+    def mae(self) -> float:
+        return self.mean_of(lambda draw: np.abs(draw.truth - draw.predicted).mean())
+
+    @property
+    def mae_estimate(self) -> Estimate:
+        return statistics.estimate("mae", self._samples("mae"))
 
     @cached_property
     def two_class_estimates(self) -> dict[str, Estimate]:

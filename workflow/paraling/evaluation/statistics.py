@@ -50,6 +50,9 @@ def estimate(measure: Measure, draws: Sequence[Sample], alpha: float = ALPHA) ->
     t = stdtrit(freedom, 1 - alpha / 2)
     if np.isnan(t):
         return Estimate(score)
+    if measure == "mae":
+        factor = float(np.exp(t * error / score)) if score else 1.0
+        return Estimate(score, score / factor, score * factor)
     if measure == "ccc":
         if abs(score) >= 1:
             return Estimate(score, score, score)
@@ -81,7 +84,7 @@ def difference(
         for (truth, ours, speakers), theirs in pairs
     ]
     unanimous = 2.0 ** (1 - len(np.unique(np.concatenate(differing))))
-    limit = 2.0 if measure == "ccc" else 1.0
+    limit = {"ccc": 2.0, "mae": np.inf}.get(measure, 1.0)
     p = float(min(max(p, unanimous), 1))
     return Difference(gain, max(gain - reach, -limit), min(gain + reach, limit), p, error)
 
@@ -121,7 +124,7 @@ def _sizes(measure: Measure, draws: Sequence[Sample]) -> tuple[float, float]:
     sizes = []
     for truth, _, speakers in draws:
         weights = np.full(len(truth), 1 / len(truth))  # each row's share of the score
-        if measure != "ccc":
+        if measure in ("uar", "auc"):
             _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
             weights = 1 / (len(counts) * counts[codes])
         shares = np.bincount(np.unique(speakers, return_inverse=True)[1], weights)

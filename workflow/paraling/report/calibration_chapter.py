@@ -6,6 +6,7 @@ from paraling.evaluation.results import TaskResults
 from paraling.report import figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.text import fixed, percent
+from paraling.report.verdicts import counted_by
 
 _MOST_BINS = 10
 _CLIPS_PER_BIN = 30
@@ -25,16 +26,17 @@ def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:
 def _blocks(task: TaskResults, formats: list[str]) -> list[Block]:
     notes, rows, curves = Footnotes(), [], {}
     for result in task.results:
-        probabilities = result.rows.probabilities
+        decisions = result.rows.decisions
+        probabilities = decisions.probabilities
         if result.partition != "test" or probabilities is None or task.regression:
             continue
-        confidence, correct = probabilities.max(axis=1), result.rows.correct
-        count = np.clip(len(correct) // _CLIPS_PER_BIN, 1, _MOST_BINS)
+        confidence, correct = probabilities.max(axis=1), probabilities.argmax(1) == decisions.truth
+        count = np.clip(len(correct) // task.repeats // _CLIPS_PER_BIN, 1, _MOST_BINS)
         edges = np.quantile(confidence, np.arange(1, count) / count)
         _, bins = np.unique(np.searchsorted(edges, confidence), return_inverse=True)
         sums = np.column_stack([np.bincount(bins, confidence), np.bincount(bins, correct)])
         error = np.abs(sums[:, 0] - sums[:, 1]).sum() / len(correct)
-        targets = result.rows.truth[:, None] == np.arange(probabilities.shape[1])
+        targets = decisions.truth[:, None] == np.arange(probabilities.shape[1])
         brier = ((probabilities - targets) ** 2).sum(axis=1).mean()
         name = notes.on(result.system.name, result.marks)
         curves[name] = 100 * sums / np.bincount(bins)[:, None]
@@ -57,7 +59,8 @@ def _blocks(task: TaskResults, formats: list[str]) -> list[Block]:
     picture = Picture(
         where,
         "Reliability",
-        "Clips in bins of about equal size. Below the dotted line, a system is too sure.",
+        f"{counted_by(task).capitalize()} in bins of about equal size. "
+        "Below the dotted line, a system is too sure.",
         figures.saved(figures.reliability(curves), formats),
     )
     return [table, picture]

@@ -6,7 +6,7 @@ from pathlib import Path
 from paraling.evaluation.outcome import PruningExhibit, SystemOutcome
 from paraling.evaluation.results import TaskResults
 from paraling.files import slug, written_atomically
-from paraling.report import masks
+from paraling.report import latex, masks, references
 from paraling.report.blocks import Block, Picture, Table
 from paraling.report.examples import clip_name, example_clips
 from paraling.report.text import latex_text, write_csv, write_text
@@ -17,17 +17,27 @@ _MASK_FORMATS = {
 }
 
 
-def write_blocks(blocks: Iterable[Block], formats: list[str], folder: Path) -> None:
+def write_blocks(
+    blocks: Iterable[Block], tasks: list[TaskResults], formats: list[str], folder: Path
+) -> None:
     for block in blocks:
         if isinstance(block, Table):
             stem = folder / "tables" / block.place
             write_csv(stem.with_suffix(".csv"), _with_footnotes(block))
-            write_text(stem.with_suffix(".tex"), _latex(block))
+            write_text(stem.with_suffix(".tex"), latex.floats(block, latex.caption(block, tasks)))
         elif isinstance(block, Picture):
             for name in formats:
                 path = (folder / "figures" / block.place).with_suffix(f".{name}")
                 with written_atomically(path) as scratch:
                     scratch.write_bytes(block.files[name])
+
+
+def write_methods(paragraphs: list[str], folder: Path) -> None:
+    text = "\n\n".join(paragraphs) + "\n"
+    write_text(folder / "methods.txt", text)
+    write_text(folder / "references.bib", references.bibtex(text))
+    escaped = "\n\n".join(map(latex_text, paragraphs)) + "\n"
+    write_text(folder / "methods.tex", references.with_cite_commands(escaped))
 
 
 def _with_footnotes(table: Table) -> list[list[str]]:
@@ -36,29 +46,6 @@ def _with_footnotes(table: Table) -> list[list[str]]:
         return [table.header, *table.rows]
     first, *others = table.rows
     return [[*table.header, "Note"], [*first, table.note], *([*row, ""] for row in others)]
-
-
-def _latex(table: Table) -> str:
-    def line(cells: list[str]) -> str:
-        return "    " + " & ".join(map(latex_text, cells)) + r" \\"
-
-    columns = ("l" * table.text_columns).ljust(len(table.header), "r")
-    caption = latex_text(f"{table.title}. {table.note}".strip())
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"  \centering",
-        rf"  \caption{{{caption}}}",
-        rf"  \begin{{tabular}}{{{columns}}}",
-        r"    \toprule",
-        line(table.header),
-        r"    \midrule",
-        *map(line, table.rows),
-        r"    \bottomrule",
-        r"  \end{tabular}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def write_masks(task: TaskResults, exhibit: PruningExhibit, asked: list[str], folder: Path) -> None:

@@ -198,8 +198,21 @@ def reliability(curves: dict[str, np.ndarray]) -> Figure:
         axes.plot(*c.T, markersize=5, fillstyle="none", **_look(n))[0]
         for n, c in enumerate(curves.values())
     ]
-    axes.set(xlabel="Probability of the predicted class %", ylabel="Correct %")
+    axes.set(xlabel="Probability of the likeliest class %", ylabel="Correct %")
     _legend(figure, lines, list(curves))
+    return figure
+
+
+def roc_curves(false_alarms: np.ndarray, curves: dict[str, np.ndarray], points: Any) -> Figure:
+    """Shares are in percent. `points` has each system's false alarms and sensitivity in use."""
+    figure, (axes,) = _panels([2.9], top=_legend_height(len(curves)))
+    axes.plot([0, 100], [0, 100], ":", color=_GREY)
+    handles = []
+    for number, (curve, point) in enumerate(zip(curves.values(), points, strict=True)):
+        axes.plot([0, *false_alarms], [0, *curve], color=_look(number)["color"], linewidth=1.2)
+        handles += axes.plot(*point, markersize=6, markeredgecolor="white", **_look(number))
+    axes.set(xlabel="100 - specificity %", ylabel="Sensitivity %", aspect="equal")
+    _legend(figure, handles, list(curves))
     return figure
 
 

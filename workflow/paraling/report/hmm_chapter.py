@@ -10,15 +10,13 @@ from paraling.report.examples import clip_name
 from paraling.report.text import fixed, percent
 from paraling.wording import value_text
 
-_HMM_TYPES = ("hmm", "gaussian_hmm")
-_COMPARED_TYPES = (*_HMM_TYPES, "svm", "fusion")
 _CONDITIONS = {"devel": "Train vs. devel", "test": "Train + devel vs. test"}
 
 
 def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:
     by_corpus = defaultdict(list)
     for task in tasks:
-        if any(s.config["type"] in _HMM_TYPES for s in task.outcome.systems):
+        if any(system.hmm for system in task.outcome.systems):
             by_corpus[task.task.corpus].append(task)
     groups = [Group(name, [_table_1(tasks)], folded=False) for name, tasks in by_corpus.items()]
     exhibits = [(t, s.name, s.hmm) for t in tasks for s in t.outcome.systems if s.hmm]
@@ -38,15 +36,15 @@ def _table_1(tasks: list[TaskResults]) -> Table:
     for partition, condition in _CONDITIONS.items():
         for name, config in systems.items():
             results = [task.result(name, partition) for task in tasks]
-            if config["type"] not in _COMPARED_TYPES or not any(results):
+            if not any(results):
                 continue
             cells = []
             for r in results:
                 cells += (
                     [percent(r.rows.score), fixed(r.rows.other_scores["wa"])] if r else [""] * 2
                 )
-            if config["type"] == "svm":
-                source = config.get("encoder") or config.get("features")
+            is_hmm = any(result and result.system.hmm for result in results)
+            if (source := config.get("encoder") or config.get("features")) and not is_hmm:
                 name = f"{name} ({value_text(source).strip('[]')})"
             marks = [mark for result in results if result for mark in result.marks]
             rows.append([condition, notes.on(name, marks), *cells])

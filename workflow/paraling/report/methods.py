@@ -1,66 +1,200 @@
-"""A methods paragraph written from the run's config."""
+"""A methods section written from the run's config."""
 
+from collections import Counter
+from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
 from paraling.evaluation.results import TaskResults, label_marks
+from paraling.report.participants import own_clips
+from paraling.sections import listed
 from paraling.wording import counted, either, listing, value_text
+
+_NOT_LISTED = ("paraling", "snakemake", "matplotlib")  # named apart, or with no share in a result
 
 
 def paragraphs(outcome: RunOutcome, tasks: list[TaskResults]) -> list[str]:
-    data = [_data(task) for task in tasks]
+    corpora = outcome.config["corpora"]
+    sections = [
+        *(_task(task, corpora[task.task.corpus]) for task in tasks),
+        _recordings(outcome),
+        *_systems(outcome),
+        _evaluation(tasks),
+        [_software(outcome)],
+    ]
+    return [*filter(None, map(" ".join, sections))]
+
+
+def _task(results: TaskResults, corpus: dict[str, Any]) -> Iterator[str]:
+    task, scoring, own = results.task, results.task.scoring, own_clips(results)
+    if own:
+        yield f"The task “{task.name}” has {_size(results, own)}."
+    if lent := sorted(task.labels.keys() - set(own)):
+        yield f"Other corpora lend the task “{task.name}” {_size(results, lent)}."
+    yield from _derivation(results, corpus["tasks"][task.name], corpus)
+    yield (
+        f"Its protocol is {task.protocol}, with "
+        f"{'some' if task.speaker_overlap else 'no'} speaker on both sides of a split."
+    )
+    if scoring.score_by:
+        pooled = "predictions" if results.regression else "class scores"
+        yield (
+            f"Each value of “{scoring.score_by}” got one decision, from the mean of its clips' "
+            f"{pooled}. These decisions were scored, on the development clips as well."
+        )
+    if scoring.positive:
+        yield f"The class “{scoring.positive}” counts as positive."
+    if scoring.sensitivity:
+        yield (
+            "Each fold chose the threshold on its development clips, for a sensitivity of "
+            f"{100 * scoring.sensitivity:g} %."
+        )
+    if marks := [*task.marks, *label_marks(results.rows)]:
+        yield f"Its scores need caution: {'; '.join(marks)}."
+
+
+def _size(results: TaskResults, positions: list[int]) -> str:
+    """How many clips, minutes and speakers these are, and how their labels are distributed."""
+    clips = [results.dataset.clips[position] for position in positions]
+    labels = [results.task.labels[position] for position in positions]
+    speakers = [(clip.corpus, clip.speaker) for clip in clips]
+    minutes = sum(clip.seconds for clip in clips) / 60
+    length = f" ({minutes:,.1f} minutes)" if all(clip.path for clip in clips) else ""
+    if results.regression:
+        values = np.array(labels)
+        spread = (
+            f"with values from {values.min():.4g} to {values.max():.4g} "
+            f"(mean {values.mean():.4g}, standard deviation {values.std():.3g})"
+        )
+    else:
+        voices = Counter(label for label, _ in set(zip(labels, speakers, strict=True)))
+        classes = [
+            f"{label} ({counted(count, 'clip')}, {counted(voices[label], 'speaker')})"
+            for label, count in sorted(Counter(labels).items())
+        ]
+        spread = f"in the class{'es' * (len(classes) > 1)} {listing(classes)}"
+    return (
+        f"{counted(len(clips), 'labelled clip')}{length} by "
+        f"{counted(len(set(speakers)), 'speaker')} of "
+        f"{listing(dict.fromkeys(clip.corpus for clip in clips))}, {spread}"
+    )
+
+
+def _derivation(
+    results: TaskResults, keys: dict[str, Any], corpus: dict[str, Any]
+) -> Iterator[str]:
+    """How the table's cells became labels, in the order in which that was done."""
+    if where := corpus.get("where"):
+        yield f"Only rows were used whose {listing(map(_condition, where.items()))}."
+    columns = listed(keys.get("column") or results.task.name)
+    yield f"The labels come from the column{'s' * (len(columns) > 1)} {_quoted(columns)}."
+    renames = [corpus.get("values", {}).get(column, {}) for column in columns]
+    for renamed in filter(None, [*renames, keys.get("map")]):
+        yield f"We read {listing(f'“{old}” as “{new}”' for old, new in renamed.items())}."
+    if dropped := keys.get("drop"):
+        yield f"Clips labelled {_quoted(dropped, 'or')} were left out."
+    if raters := getattr(results.task, "raters", None):
+        cited = " (Krippendorff 2011)" * (raters.alpha is not None)
+        yield f"{raters.sentence.removesuffix('.')}{cited}."
+    if keys.get("threshold") is not None:
+        cuts = listing(map(value_text, listed(keys["threshold"])))
+        yield f"The values were cut into classes at {cuts}; a value at a cut is in the lower class."
+
+
+def _condition(where: tuple[str, Any]) -> str:
+    column, kept = where
+    if isinstance(kept, dict):
+        bounds = (f"{word} {value_text(end)}" for word, end in kept.items() if end is not None)
+        return f"“{column}” is {' '.join(bounds)}"
+    return f"“{column}” is {_quoted(listed(kept), 'or')}"
+
+
+def _quoted(values: list[Any], last: str = "and") -> str:
+    return listing((f"“{value_text(value)}”" for value in values), last)
+
+
+def _recordings(outcome: RunOutcome) -> Iterator[str]:
     for name, corpus in outcome.config["corpora"].items():
         if corpus.get("synthetic"):
-            data.append(f"The clips of {name} are synthetic.")
+            yield f"The clips of {name} are synthetic."
+        if corpus.get("segment"):
+            yield f"The recordings of {name} were cut into utterances at their pauses."
         if noise := corpus.get("noise"):
             clips = f"{noise['clips'].capitalize()} clips of {name}"
-            data.append(f"{clips} were changed: {value_text(noise['change'])}.")
+            yield f"{clips} were changed: {value_text(noise['change'])}."
     if skipped := outcome.dataset.skipped:
-        data.append(f"The check of the data left out {counted(len(skipped), 'faulty clip')}.")
+        yield f"The check of the data left out {counted(len(skipped), 'faulty clip')}."
     channels = {clip.channel for clip in outcome.dataset.clips if clip.path}
     if channels and (rate := outcome.config.get("sample_rate")):
         ways = ["mixed to mono"] * (None in channels)
         ways += ["taken from the clip's own channel"] * bool(channels - {None})
-        data.append(f"Audio was {listing(ways, 'or')} and resampled to {rate / 1000:g} kHz.")
-    measures = ["unweighted average recall (UAR)", "the concordance correlation (CCC)"]
-    used = [measures[kind] for kind in sorted({task.regression for task in tasks})]
-    evaluation = [
+        yield f"Audio was {listing(ways, 'or')} and resampled to {rate / 1000:g} kHz."
+
+
+def _evaluation(tasks: list[TaskResults]) -> Iterator[str]:
+    yield (
         "In each fold, every setting of a trained system was fitted on the training clips and "
         "scored on the development clips. The chosen one was refitted on both, and met any test "
-        "clips once.",
-        f"We report {listing(used)}, pooled over folds, with 95 % intervals from a jackknife "
-        "over speakers.",
-    ]
-    if count := sum(len(task.comparisons) for task in tasks):
-        references = dict.fromkeys(f"“{task.outcome.compare_to}”" for task in tasks)
-        evaluation.append(
-            f"Differences from {listing(references, 'or')} were tested by a paired jackknife "
-            f"t-test over speakers, with Holm's correction for {counted(count, 'comparison')}."
+        "clips once."
+    )
+    classified = [task for task in tasks if not task.regression]
+    measures = ["the unweighted average recall (UAR)"] * bool(classified)
+    if any(task.rows.has_auc for task in tasks):
+        measures.append("the area under the ROC curve (AUC)")
+    if any(task.regression for task in tasks):
+        measures.append("the concordance correlation, CCC (Lin 1989)")
+    yield (
+        f"We report {listing(measures)}, pooled over folds, with 95 % intervals from a jackknife "
+        "over speakers."
+    )
+    if classified:
+        yield (
+            "Shares got a score interval (Wilson 1927) for the number of independent cases that "
+            "the jackknife implies. Probabilities were calibrated on the development clips by "
+            "temperature scaling (Guo et al. 2017)."
         )
-    version = f"paraling {outcome.versions.get('paraling', '')}".strip()
-    evaluation.append(f"The experiments ran in {version} with seed {outcome.config['seed']}.")
-    recipes = dict.fromkeys(_system(system) for task in outcome.tasks for system in task.systems)
-    return [" ".join(data), *recipes, " ".join(evaluation)]
+    if any(task.repeats > 1 for task in tasks):
+        yield (
+            "Where the folds were drawn several times, a score is the mean over the draws, and "
+            "has the standard error of a single draw, since further draws add no speaker."
+        )
+    if count := sum(len(task.comparisons) for task in tasks):
+        references = _quoted([*dict.fromkeys(task.outcome.compare_to for task in tasks)], "or")
+        yield (
+            f"Differences from {references} were tested by a paired jackknife t-test over "
+            f"speakers, corrected for {counted(count, 'comparison')} (Holm 1979)."
+        )
 
 
-def _data(results: TaskResults) -> str:
-    task, classes = results.task, results.outcome.classes
-    clips = [results.dataset.clips[position] for position in task.labels]
-    speakers = {(clip.corpus, clip.speaker) for clip in clips}
-    target = f"{len(classes)} classes: {', '.join(classes)}" if classes else "regression"
-    minutes = sum(clip.seconds for clip in clips) / 60
-    length = f", {minutes:,.1f} minutes" if all(clip.path for clip in clips) else ""
-    marks = [*task.marks, *label_marks(results.rows)]
+def _software(outcome: RunOutcome) -> str:
+    def named(package: str) -> str:
+        return f"{package} {outcome.versions.get(package, '')}".strip()
+
+    libraries = [named(name) for name in outcome.versions if name not in _NOT_LISTED]
     return (
-        f"The task “{task.name}” ({target}) has {counted(len(clips), 'labelled clip')} from "
-        f"{listing(dict.fromkeys(clip.corpus for clip in clips))}{length} by "
-        f"{counted(len(speakers), 'speaker')}. Its protocol is {task.protocol}, with "
-        f"{'some' if task.speaker_overlap else 'no'} speaker on both sides of a split."
-    ) + (f" Its scores need caution: {'; '.join(marks)}." if marks else "")
+        f"The experiments ran with seed {outcome.config['seed']} in {named('paraling')}, on "
+        f"{named('snakemake')} (Mölder et al. 2021)"
+        f"{f', with {listing(libraries)}' if libraries else ''}."
+    )
 
 
-def _system(system: SystemOutcome) -> str:
-    sentences = [f"The system “{system.name}”: {system.methods}".strip(": ")]
+def _systems(outcome: RunOutcome) -> Iterator[list[str]]:
+    """A paragraph for each system, or several where it differs between tasks."""
+    recipes: dict[str, dict[str, list[str]]] = {}
+    for task in outcome.tasks:
+        for system in task.systems:
+            tasks = recipes.setdefault(system.name, {}).setdefault(_recipe(system), [])
+            tasks += [task.task.name] * (task.task.name not in tasks)
+    for name, variants in recipes.items():
+        for recipe, tasks in variants.items():
+            where = f", on {_quoted(tasks)}" * (len(variants) > 1)
+            yield [f"The system “{name}”{where}: {recipe}".strip(": ")]
+
+
+def _recipe(system: SystemOutcome) -> str:
+    sentences = [system.methods]
     if len(system.trials) > 1:
         axes = {key: _tried(system, key) for trial in system.trials for key in trial.setting}
         grid = "; ".join(

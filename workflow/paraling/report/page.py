@@ -15,19 +15,15 @@ from paraling.report import (
     figures,
     hmm_chapter,
     methods,
+    participants,
     provenance,
     pruning_chapter,
     score_chapter,
+    verdicts,
 )
 from paraling.report.blocks import place
 from paraling.report.functionals import write_functionals
 from paraling.report.text import write_text
-from paraling.report.verdicts import (
-    cautions,
-    extent,
-    pruning_text,
-    verdict_text,
-)
 from paraling.wording import counted
 
 _MOST_ROWS = 100  # of a table on the page; its export has all
@@ -42,7 +38,8 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
     with figures.drawing():
         answers = [(task, score_chapter.answer(task, formats)) for task in tasks]
         chapters = [
-            score_chapter.chapter(tasks),
+            score_chapter.chapter(tasks, formats),
+            participants.chapter(tasks),
             pruning_chapter.chapter(tasks, outcome.config),
             hmm_chapter.chapter(tasks, formats),
             error_chapter.chapter(tasks, formats),
@@ -51,10 +48,11 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
         ]
 
     exported = folder / "exports"
-    blocks = [block for _, answer in answers for block in answer]
+    overview = score_chapter.overview(tasks)
+    blocks = [overview, *(block for _, answer in answers for block in answer)]
     blocks += [block for chapter in chapters for group in chapter.groups for block in group.blocks]
-    exports.write_blocks(blocks, formats, exported)
-    write_text(exported / "methods.txt", "\n\n".join(paragraphs) + "\n")
+    exports.write_blocks(blocks, tasks, formats, exported)
+    exports.write_methods(paragraphs, exported)
     write_text(exported / "provenance.json", json.dumps(facts, indent=2, ensure_ascii=False) + "\n")
     for task in tasks:
         _export_data(task, settings, exported)
@@ -65,6 +63,7 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
             name for name, keys in outcome.config["corpora"].items() if keys.get("synthetic")
         ],
         dataset=outcome.dataset,
+        overview=overview,
         answers=answers,
         chapters=[chapter for chapter in chapters if chapter.groups],
         methods=paragraphs,
@@ -94,6 +93,5 @@ def _template() -> jinja2.Template:
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     environment.filters["counted"] = counted
-    for words in (cautions, extent, pruning_text, verdict_text):
-        environment.globals[words.__name__] = words
+    environment.globals["verdicts"] = verdicts
     return environment.get_template("page.html")

@@ -171,12 +171,11 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
 
 
 def _baseline(task: TaskResults, pruned: SystemOutcome) -> str | None:
-    """The unpruned SVM on functionals; of several, the first with the pruned one's features."""
+    """An unpruned system of the same kind on functionals; if any, one with the same features."""
     plain = [
         system
         for system in task.outcome.systems
-        if system.config["type"] == "svm"
-        and system.config.get("prepare") == pruned.config.get("prepare")
+        if all(system.config.get(key) == pruned.config.get(key) for key in ("type", "prepare"))
         and system.config.get("pooling") == ["functionals"]
         and not any(system.config.get(key) for key in ("pruning", "encoder", "frame_ratios"))
     ]

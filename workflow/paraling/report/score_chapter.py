@@ -3,12 +3,10 @@
 import numpy as np
 
 from paraling.evaluation.results import TaskResults, label_marks
-from paraling.report import figures
+from paraling.report import figures, two_classes
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
 from paraling.report.text import fixed, p_value
-from paraling.report.verdicts import (
-    measure_of,
-)
+from paraling.report.verdicts import counted_by, measure_of
 from paraling.wording import counted
 
 _HEADINGS = {
@@ -18,6 +16,27 @@ _HEADINGS = {
     "spearman": "Spearman",
     "mae": "MAE",
 }
+
+
+def overview(tasks: list[TaskResults]) -> Table:
+    """A row for each task, and a column for each system."""
+    notes, rows = Footnotes(), []
+    systems = [*dict.fromkeys(result.system.name for task in tasks for result in task.answers)]
+    for task in tasks:
+        measure, cells = measure_of(task), dict.fromkeys(systems, "")
+        for result in task.answers:
+            cells[result.system.name] = notes.on(measure.whole(result.rows.estimate), result.marks)
+        heading = measure.heading + " on devel" * (task.partition == "devel")
+        sizes = str(task.rows.speaker_count), measure.text(task.rows.chance)
+        rows.append([task.title, heading, *sizes, *cells.values()])
+    return Table(
+        place("overview"),
+        "All tasks by systems",
+        ["Task", "Score", "Speakers", "Chance", *systems],
+        rows,
+        notes.after("Each score has its 95 % interval over speakers."),
+        text_columns=2,
+    )
 
 
 def answer(task: TaskResults, formats: list[str]) -> list[Block]:
@@ -43,7 +62,8 @@ def answer(task: TaskResults, formats: list[str]) -> list[Block]:
         measure.scale * task.rows.chance,
         measure.heading,
     )
-    return [table, Picture(where, "", "", figures.saved(figure, formats))]
+    detection = [two_classes.shares(task)] if task.task.scoring.positive else []
+    return [table, Picture(where, "", "", figures.saved(figure, formats)), *detection]
 
 
 def _above(task: TaskResults, low: float) -> str:
@@ -52,13 +72,16 @@ def _above(task: TaskResults, low: float) -> str:
     return "yes" if low > task.rows.chance else "unclear"
 
 
-def chapter(tasks: list[TaskResults]) -> Chapter:
+def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:
     count = sum(not np.isnan(c.p_holm) for task in tasks for c in task.comparisons)
     groups: list[Group] = []
     for task in tasks:
         blocks: list[Block] = [_pooled(task)]
         if task.comparisons:
             blocks.append(_differences(task))
+        blocks += two_classes.blocks(task, formats)
+        if task.repeats > 1:
+            blocks.append(_per_draw(task))
         if len(task.task.folds) > 1:
             blocks.append(_per_fold(task))
         groups.append(Group(task.title, blocks, folded=bool(groups)))
@@ -115,13 +138,36 @@ def _differences(task: TaskResults) -> Table:
     note = "Verdicts follow the corrected p; the intervals are not corrected."
     if task.comparisons[0].mcnemar:
         header.append("McNemar p")
-        note += " McNemar's test compares accuracy, takes clips as independent and is uncorrected."
+        note += (
+            f" McNemar's test compares accuracy, takes {counted_by(task)} as independent and is "
+            "uncorrected."
+        )
     return Table(
         place("differences", *task.owners),
         f"Paired differences in {measure.name} from {task.outcome.compare_to}, on {task.partition}",
         header,
         rows,
         notes.after(note),
+    )
+
+
+def _per_draw(task: TaskResults) -> Table:
+    measure, notes = measure_of(task), Footnotes()
+    rows = []
+    for result in task.answers:
+        draws = result.rows.draw_scores
+        spread = draws.std(ddof=1) if len(draws) > 1 else np.nan
+        numbers = (draws.mean(), spread, draws.min(), draws.max())
+        rows.append([notes.on(result.system.name, result.marks), *map(measure.text, numbers)])
+    return Table(
+        place("repeats", *task.owners),
+        f"{measure.heading} over {task.repeats} draws of the folds",
+        ["System", "Mean", "SD", "Lowest", "Highest"],
+        rows,
+        notes.after(
+            "The spread comes from the luck of the folds alone. Every draw has the same speakers, "
+            "so the mean's interval is as wide as one draw's."
+        ),
     )
 
 

@@ -4,14 +4,10 @@ import re
 import textwrap
 
 from paraling.corpus.dataset import Dataset
-from paraling.evaluation.results import TaskResults
+from paraling.evaluation.results import Result, TaskResults
 from paraling.report.blocks import Footnotes
 from paraling.report.text import fixed, one_line
-from paraling.report.verdicts import (
-    cautions,
-    extent,
-    measure_of,
-)
+from paraling.report.verdicts import PERCENT, cautions, extent, measure_of
 from paraling.wording import counted
 
 _NOTE_WIDTH = 200
@@ -44,21 +40,33 @@ def _answer(task: TaskResults) -> list[str]:
     }
     notes = Footnotes()
     against = f"against {task.outcome.compare_to}" if verdicts else ""
-    table = [["system", measure.name, "95 % interval", other.upper(), against]]
+    spread = [f"{task.repeats} draws"] * (task.repeats > 1)
+    table = [["system", measure.name, "95 % interval", other.upper(), *spread, against]]
     for result in task.answers:
-        name, estimate = result.system.name, result.rows.estimate
+        name, estimate, draws = result.system.name, result.rows.estimate, result.rows.draw_scores
         table.append(
             [
                 notes.on(name, result.marks),
                 measure.text(estimate.value),
                 measure.span(estimate.low, estimate.high),
                 fixed(result.rows.other_scores[other], measure.digits),
+                *[measure.span(draws.min(), draws.max())] * (task.repeats > 1),
                 verdicts.get(name, ""),
             ]
         )
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = [f"{task.title} ({extent(task)}; chance is {measure.text(task.rows.chance)})"]
+    sides = "<".ljust(len(widths) - 1, ">") + "<"
     for row in table:
-        cells = (f"{c:{side}{w}}" for c, side, w in zip(row, "<>>><", widths, strict=True))
+        cells = (f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True))
         lines.append("  " + "  ".join(cells).rstrip())
+    if task.rows.positive is not None:
+        lines += [f"  {_detection(result)}" for result in task.answers]
     return lines + [f"  {line}" for line in (*notes.lines, *cautions(task))]
+
+
+def _detection(result: Result) -> str:
+    estimates = result.rows.two_class_estimates
+    names = {"auc": "AUC", "sensitivity": "sensitivity", "specificity": "specificity"}
+    shares = (f"{shown} {PERCENT.whole(estimates[name])}" for name, shown in names.items())
+    return f"{result.system.name}: {', '.join(shares)}"

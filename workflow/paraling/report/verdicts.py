@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from paraling.evaluation.choice import positives_needed
 from paraling.evaluation.outcome import SystemOutcome
-from paraling.evaluation.results import Comparison, TaskResults
-from paraling.evaluation.statistics import ALPHA
-from paraling.report.text import fixed, p_value
+from paraling.evaluation.results import Comparison, Result, TaskResults
+from paraling.evaluation.statistics import ALPHA, Estimate
+from paraling.report.text import fixed, p_value, percent
 from paraling.wording import counted, setting_text
 
 _MANY_SPEAKERS = 30
@@ -32,19 +33,70 @@ class Measure:
             return "n/a"
         return f"{self.text(low, signed=signed)} to {self.text(high, signed=signed)}"
 
+    def whole(self, estimate: Estimate) -> str:
+        """As in "71.2 (59.0 to 81.4)"."""
+        text = self.text(estimate.value)
+        return (
+            text if np.isnan(estimate.low) else f"{text} ({self.span(estimate.low, estimate.high)})"
+        )
 
-_UAR = Measure("UAR", "UAR %", scale=100, digits=1, unit="points")
+
+PERCENT = Measure("UAR", "UAR %", scale=100, digits=1, unit="points")
 _CCC = Measure("CCC", "CCC", scale=1, digits=3, unit="CCC")
 
 
 def measure_of(task: TaskResults) -> Measure:
-    return _CCC if task.regression else _UAR
+    return _CCC if task.regression else PERCENT
+
+
+def counted_by(task: TaskResults) -> str:
+    """What the scores count, in the plural."""
+    return "decisions" if task.task.scoring.score_by else "clips"
 
 
 def extent(task: TaskResults) -> str:
     """The clips, speakers and protocol that the answer rests on."""
     clips = counted(len(np.unique(task.rows.clips)), f"{task.partition} clip")
-    return f"{clips} from {counted(task.rows.speaker_count, 'speaker')}, {task.task.protocol}"
+    unit = f", one decision for each {by}" if (by := task.task.scoring.score_by) else ""
+    return f"{clips} from {counted(task.rows.speaker_count, 'speaker')}{unit}, {task.task.protocol}"
+
+
+def best_result(task: TaskResults) -> Result:
+    return max(task.answers, key=lambda result: result.rows.score)
+
+
+def finding(task: TaskResults) -> str:
+    """What the best system reached, and whether that is more than chance."""
+    best, measure, count = best_result(task), measure_of(task), len(task.answers)
+    rows, estimate = best.rows, best.rows.estimate
+    if not rows.scorable:
+        return f"All scored clips have the same label, so there is no {measure.name}."
+    chance = f"chance ({measure.text(rows.chance)})"
+    if rows.estimate_at(ALPHA / count).low > rows.chance:
+        claim = f"That is clearly above {chance}."
+    elif estimate.low > rows.chance:
+        claim = f"That is above {chance}, but the best of {count} systems may be so by luck."
+    else:
+        claim = f"That is not clearly above {chance}."
+    sentences = [
+        f"{best.system.name} {'scores highest, with' if count > 1 else 'reaches'} a "
+        f"{measure.name} of {measure.text(estimate.value)}{' %' * (measure.scale > 1)} "
+        f"(95 % interval {measure.span(estimate.low, estimate.high)}).",
+        claim,
+    ]
+    if len(draws := rows.draw_scores) > 1:
+        span = measure.span(draws.min(), draws.max())
+        sentences.append(f"The {len(draws)} draws of the folds gave from {span}.")
+    if rows.positive is not None:
+        shares = rows.two_class_estimates
+        sentences.append(
+            f"It detects {rows.classes[rows.positive]} with a sensitivity of "
+            f"{percent(shares['sensitivity'].value)} % and a specificity of "
+            f"{percent(shares['specificity'].value)} %"
+            + f", and has an AUC of {percent(shares['auc'].value)} %" * rows.has_auc
+            + "."
+        )
+    return " ".join(sentences)
 
 
 def cautions(task: TaskResults) -> list[str]:
@@ -56,6 +108,12 @@ def cautions(task: TaskResults) -> list[str]:
     elif task.comparisons and task.rows.scorable and task.rows.speaker_count < _MANY_SPEAKERS:
         sentences.append(
             f"With {task.rows.speaker_count} speakers, only large differences can be shown."
+        )
+    wanted = task.task.scoring.sensitivity
+    if wanted and (fewest := task.fewest_devel_positives()) < (needed := positives_needed(wanted)):
+        sentences.append(
+            f"A threshold for {100 * wanted:g} % sensitivity needs {needed} positive "
+            f"{counted_by(task)} on devel. Some fold had {fewest}, so it may fall short."
         )
     return sentences
 
