@@ -28,6 +28,9 @@ class Results:
     predictions: pd.DataFrame
     sweep: pd.DataFrame
     comparisons: pd.DataFrame
+    controls: pd.DataFrame
+    decisions: pd.DataFrame | None  # under `score_by`
+    robustness: pd.DataFrame | None  # on request
 
     def __repr__(self) -> str:
         return (self.folder / "summary.txt").read_text(encoding="utf-8")
@@ -59,7 +62,9 @@ def run(config: ConfigSource, *, cores: int | None = None, train: bool = False) 
             raise ParalingError(done.stderr.strip())
         print(*(line for line in done.stdout.splitlines(True) if line.startswith("Moved")), end="")
     names = [name for name in Results.__dataclass_fields__ if name != "folder"]
-    return Results(request.results, *(read_csv(request.results / f"{name}.csv") for name in names))
+    paths = (request.results / f"{name}.csv" for name in names)
+    tables: list[Any] = [read_csv(path) if path.exists() else None for path in paths]
+    return Results(request.results, *tables)
 
 
 def read_corpus(config: ConfigSource) -> pd.DataFrame:

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from paraling.corpus.covariates import as_numbers
 from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED
 
 EMPTY = "(empty)"
-_MOST_VALUES = 8  # a column with more distinct numbers is put in bins
 _BINS = 4
 
 
 def numbers_of(cells: Sequence[str]) -> np.ndarray | None:
-    """The cells as floats, with NaN for a missing one. None if any is a word, or all are empty."""
+    """The cells as floats, with NaN for one that is missing. None if they are words."""
     try:
-        read = {c: np.nan if is_missing(c) else float(c.replace(",", ".")) for c in set(cells)}
+        read = as_numbers(cells) or {  # which takes a few distinct numbers for codes
+            cell: np.nan if is_missing(cell) else float(cell.replace(",", ".")) for cell in {*cells}
+        }
     except ValueError:
         return None
     numbers = np.array([read[cell] for cell in cells])
@@ -35,7 +37,7 @@ def grouped(cells: Sequence[str]) -> tuple[list[str], np.ndarray]:
         names, groups = np.unique([cell or EMPTY for cell in cells], return_inverse=True)
         return names.tolist(), groups
     keys, known = numbers, numbers[~np.isnan(numbers)]
-    if len(np.unique(known)) > _MOST_VALUES:
+    if as_numbers(cells):
         edges = np.quantile(known, np.arange(1, _BINS) / _BINS, method="lower")
         keys = np.where(np.isnan(numbers), np.nan, np.searchsorted(edges, numbers))
     distinct, groups = np.unique(keys, return_inverse=True)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from paraling.corpus.dataset import Dataset, Task
+from paraling.evaluation.control_model import Control
+from paraling.evaluation.differences import Effect
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ class SystemOutcome:
     test: Outputs  # has no rows where the corpus has no test clips
     optimistic: bool  # devel scores chose among settings or set weights
     marks: list[str] = field(default_factory=list)  # caveats that go wherever the scores go
+    # As `test`, under each condition of `robustness` and with each number of training speakers.
+    variations: dict[str | int, Outputs] = field(default_factory=dict)
     methods: str = ""  # its parts' sentences
     pruning: PruningExhibit | None = None
     hmm: HmmExhibit | None = None
@@ -93,6 +97,8 @@ class TaskOutcome:
     classes: list[str]  # the columns of every `Outputs`, sorted; empty for regression
     systems: list[SystemOutcome]
     compare_to: str
+    controls: list[Control] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)  # what differs between the classes
 
 
 @dataclass(frozen=True)

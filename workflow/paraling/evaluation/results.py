@@ -6,6 +6,7 @@ import numpy as np
 
 from paraling.corpus.dataset import Dataset
 from paraling.evaluation import statistics
+from paraling.evaluation.controls import ControlResult, score_controls
 from paraling.evaluation.outcome import Outputs, SystemOutcome, TaskOutcome
 from paraling.evaluation.scores import Scores, task_repeats
 from paraling.evaluation.statistics import ALPHA, Difference, McNemar
@@ -96,6 +97,7 @@ class TaskResults:
         self.owners = (self.task.corpus, self.task.name)  # the folders of its exports
         self.regression = self.task.kind == "regression"
         self.repeats = task_repeats(self.task)
+        self.controls = score_controls(dataset, self.task, outcome.controls)
         self.results = [
             Result(system, partition, rows.in_clip_order(), self.marks(system))
             for system in outcome.systems
@@ -122,7 +124,15 @@ class TaskResults:
         overlap = [_OVERLAP] * self.task.speaker_overlap
         wanted = self.task.scoring.sensitivity and len(system.test.clips)
         unset = [_NO_THRESHOLD] * bool(wanted and system.test.thresholds is None)
-        return list(dict.fromkeys([*system.marks, *overlap, *unset, *self.task.marks]))
+        rivals = [control.mark for control in self.rivals(system)]
+        return list(dict.fromkeys([*system.marks, *overlap, *unset, *self.task.marks, *rivals]))
+
+    def rivals(self, system: SystemOutcome) -> list[ControlResult]:
+        """The controls that could explain a system's answer."""
+        if not any(control.above_chance for control in self.controls):
+            return []
+        rows = self._scores(system.test) or self._scores(system.devel)
+        return [control for control in self.controls if control.rivals(rows)]
 
     def trial_scores(self, system: SystemOutcome) -> list[float]:
         """The main score of each of a system's trials, on the devel clips of all folds."""

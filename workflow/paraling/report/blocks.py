@@ -22,6 +22,7 @@ class Table:
     note: str = ""
     text_columns: int = 1  # the leading ones; the rest hold numbers
     shades: list[list[float]] | None = None  # from 0 to 1, for each cell that holds a number
+    muted_from: int | None = None  # the first of the rows that are only there to compare with
 
 
 @dataclass(frozen=True)

@@ -71,14 +71,20 @@ def saved(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
     return files
 
 
-def intervals(names: list[str], scores: np.ndarray, chance: float, measure: str) -> Figure:
-    """`scores` is (systems, 3): value, low and high."""
+def intervals(
+    names: list[str], scores: np.ndarray, chance: float, measure: str, *, muted_from: int
+) -> Figure:
+    """`scores` is (names, 3): value, low and high. Rows from `muted_from` on are grey."""
     names = [_short(name, 22) for name in names]
     left = 0.25 + 0.08 * max(map(len, names))
     figure, (axes,) = _panels([0.2 + 0.26 * len(names)], left=left, top=0.22)
     rows = np.arange(len(names))
-    axes.hlines(rows, scores[:, 1], scores[:, 2], color=_COLOURS[0], linewidth=2)
-    axes.plot(scores[:, 0], rows, "o", color=_COLOURS[0])
+    for own, colour, shape in (
+        (rows < muted_from, _COLOURS[0], "o"),
+        (rows >= muted_from, _GREY, "|"),
+    ):
+        axes.hlines(rows[own], scores[own, 1], scores[own, 2], color=colour, linewidth=2)
+        axes.plot(scores[own, 0], rows[own], shape, color=colour, markeredgewidth=2)
     axes.axvline(chance, color=_GREY, linestyle=":")
     above = axes.get_xaxis_transform()
     axes.text(chance, 1.02, "chance", transform=above, ha="center", va="bottom", color=_GREY)
@@ -213,6 +219,18 @@ def roc_curves(false_alarms: np.ndarray, curves: dict[str, np.ndarray], points: 
         handles += axes.plot(*point, markersize=6, markeredgecolor="white", **_look(number))
     axes.set(xlabel="100 - specificity %", ylabel="Sensitivity %", aspect="equal")
     _legend(figure, handles, list(curves))
+    return figure
+
+
+def learning_curves(curves: dict[str, np.ndarray], measure: str) -> Figure:
+    """Each curve is (points, 2): the number of training speakers, and the score."""
+    figure, (axes,) = _panels([2.2], top=_legend_height(len(curves)))
+    lines = [axes.plot(*c.T, markersize=5, **_look(n))[0] for n, c in enumerate(curves.values())]
+    counts = np.unique(np.concatenate([curve[:, 0] for curve in curves.values()]))
+    axes.set(xscale="log", xlabel="Training speakers", ylabel=measure)
+    axes.set_xticks(counts, [f"{count:.0f}" for count in counts])
+    axes.minorticks_off()
+    _legend(figure, lines, list(curves))
     return figure
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from paraling.evaluation.outcome import RunOutcome, SystemOutcome
 from paraling.evaluation.results import TaskResults, label_marks
+from paraling.report.controls import control_sentences
+from paraling.report.differences_chapter import effect_sentences
 from paraling.report.participants import own_clips
 from paraling.sections import listed
 from paraling.wording import counted, either, listing, value_text
@@ -22,6 +24,7 @@ def paragraphs(outcome: RunOutcome, tasks: list[TaskResults]) -> list[str]:
         _recordings(outcome),
         *_systems(outcome),
         _evaluation(tasks),
+        filter(None, [control_sentences(tasks), effect_sentences(tasks)]),
         [_software(outcome)],
     ]
     return [*filter(None, map(" ".join, sections))]

@@ -10,6 +10,7 @@ from paraling.evaluation.outcome import RunOutcome
 from paraling.evaluation.results import TaskResults, assess
 from paraling.report import (
     calibration_chapter,
+    differences_chapter,
     error_chapter,
     exports,
     figures,
@@ -19,6 +20,7 @@ from paraling.report import (
     provenance,
     pruning_chapter,
     score_chapter,
+    variation_chapter,
     verdicts,
 )
 from paraling.report.blocks import place
@@ -40,6 +42,8 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
         chapters = [
             score_chapter.chapter(tasks, formats),
             participants.chapter(tasks),
+            differences_chapter.chapter(tasks),
+            variation_chapter.chapter(tasks, outcome.config),
             pruning_chapter.chapter(tasks, outcome.config),
             hmm_chapter.chapter(tasks, formats),
             error_chapter.chapter(tasks, formats),
@@ -73,6 +77,7 @@ def write_report(outcome: RunOutcome, folder: Path) -> None:
 
 
 def _export_data(task: TaskResults, settings: dict[str, list[str]], folder: Path) -> None:
+    differences_chapter.write_effects(task, folder / "differences")
     for system in task.outcome.systems:
         own = place("", *task.owners, system.name)
         exports.write_submission(task, system, folder / "submissions" / own)

@@ -58,6 +58,7 @@ def _covariate(
     cells = [clip.groups.get(name, "") for clip in clips]
     cells = ["" if is_missing(cell) else cell for cell in cells]
     counts = [Counter(cell for _, cell in {(speakers[n], cells[n]) for n in row}) for row in rows]
+    missing = {""} & set(cells)
     if covariate_kind(name) == "age" and (ages := numbers_of(cells)) is not None:
         means = []
         for row in rows:
@@ -66,10 +67,11 @@ def _covariate(
                 by_speaker[speakers[n]].append(ages[n])
             means.append(np.array([sum(own) / len(own) for own in by_speaker.values()]))
         yield from _summary(name, means, digits=1).items()
+        missing = {cell for cell, age in zip(cells, ages, strict=True) if np.isnan(age)}
     elif len(values := sorted(set(cells) - {""})) <= _MOST_CATEGORIES:
         yield from ((f"{name}: {v}", [str(count[v]) for count in counts]) for v in values)
-    if "" in cells:
-        yield f"{name}: not given", [str(count[""]) for count in counts]
+    if missing:
+        yield f"{name}: not given", [str(sum(count[cell] for cell in missing)) for count in counts]
 
 
 def _summary(name: str, rows: list[np.ndarray], digits: int) -> dict[str, list[str]]:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from paraling.evaluation.results import TaskResults, label_marks
+from paraling.evaluation.results import Result, TaskResults, label_marks
 from paraling.report import figures, two_classes
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
+from paraling.report.controls import strata_tables
 from paraling.report.text import fixed, p_value
-from paraling.report.verdicts import counted_by, measure_of
+from paraling.report.verdicts import best_control, counted_by, measure_of
 from paraling.wording import counted
 
 _HEADINGS = {
@@ -28,11 +29,13 @@ def overview(tasks: list[TaskResults]) -> Table:
             cells[result.system.name] = notes.on(measure.whole(result.rows.estimate), result.marks)
         heading = measure.heading + " on devel" * (task.partition == "devel")
         sizes = str(task.rows.speaker_count), measure.text(task.rows.chance)
-        rows.append([task.title, heading, *sizes, *cells.values()])
+        control = best_control(task)
+        rival = f"{control.name}, {measure.text(control.rows.score)}" if control else ""
+        rows.append([task.title, heading, *sizes, *cells.values(), rival])
     return Table(
         place("overview"),
         "All tasks by systems",
-        ["Task", "Score", "Speakers", "Chance", *systems],
+        ["Task", "Score", "Speakers", "Chance", *systems, "Best control"],
         rows,
         notes.after("Each score has its 95 % interval over speakers."),
         text_columns=2,
@@ -40,36 +43,58 @@ def overview(tasks: list[TaskResults]) -> Table:
 
 
 def answer(task: TaskResults, formats: list[str]) -> list[Block]:
-    measure, notes = measure_of(task), Footnotes()
-    names = [notes.on(result.system.name, result.marks) for result in task.answers]
-    estimates = [result.rows.estimate for result in task.answers]
+    """The systems' scores, and below them the controls'."""
+    measure, notes, chance = measure_of(task), Footnotes(), task.rows.chance
+    lines = [
+        (notes.on(result.system.name, result.marks), result.rows.estimate, _above(task, result))
+        for result in task.answers
+    ]
+    lines += [
+        (
+            f"{control.name} alone",
+            control.rows.estimate,
+            "yes" if control.above_chance else "unclear",
+        )
+        for control in task.controls
+        if task.rows.scorable
+    ]
+    note = f"Chance is {measure.text(chance)}." * task.rows.scorable
+    if len(lines) > len(task.answers):
+        note += (
+            " A row with “alone” is a control, which sees only that column or that property of the "
+            "recordings. Whether it is above chance is corrected for their number."
+        )
+    if not any(control.control.kind == "recording" for control in task.controls):
+        note += " The recordings were not read, so they have no controls."
     where = place("answer", *task.owners)
     table = Table(
         where,
         f"Scores on {task.partition}",
         ["System", measure.heading, "95 % interval", "Above chance"],
-        [
-            [name, measure.text(e.value), measure.span(e.low, e.high), _above(task, e.low)]
-            for name, e in zip(names, estimates, strict=True)
-        ],
-        notes.after(f"Chance is {measure.text(task.rows.chance)}." * task.rows.scorable),
+        [[name, measure.text(e.value), measure.span(e.low, e.high), up] for name, e, up in lines],
+        notes.after(note),
+        muted_from=len(task.answers),
     )
     if not task.rows.scorable:
         return [table]
     figure = figures.intervals(
-        names,
-        measure.scale * np.array([[e.value, e.low, e.high] for e in estimates]),
-        measure.scale * task.rows.chance,
+        [name for name, _, _ in lines],
+        measure.scale * np.array([[e.value, e.low, e.high] for _, e, _ in lines]),
+        measure.scale * chance,
         measure.heading,
+        muted_from=len(task.answers),
     )
     detection = [two_classes.shares(task)] if task.task.scoring.positive else []
-    return [table, Picture(where, "", "", figures.saved(figure, formats)), *detection]
+    picture = Picture(where, "", "", figures.saved(figure, formats))
+    return [table, picture, *detection, *strata_tables(task)]
 
 
-def _above(task: TaskResults, low: float) -> str:
+def _above(task: TaskResults, result: Result) -> str:
     if not task.rows.scorable:
         return "n/a"
-    return "yes" if low > task.rows.chance else "unclear"
+    if not result.rows.estimate.low > task.rows.chance:
+        return "unclear"
+    return "so is a control" if task.rivals(result.system) else "yes"
 
 
 def chapter(tasks: list[TaskResults], formats: list[str]) -> Chapter:

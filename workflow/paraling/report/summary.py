@@ -54,12 +54,17 @@ def _answer(task: TaskResults) -> list[str]:
                 verdicts.get(name, ""),
             ]
         )
+    for control in task.controls:
+        estimate = control.rows.estimate
+        cells = measure.text(estimate.value), measure.span(estimate.low, estimate.high)
+        verdict = "a control" + ", above chance" * control.above_chance
+        table.append([f"{control.name} alone", *cells, *[""] * (1 + len(spread)), verdict])
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = [f"{task.title} ({extent(task)}; chance is {measure.text(task.rows.chance)})"]
     sides = "<".ljust(len(widths) - 1, ">") + "<"
     for row in table:
-        cells = (f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True))
-        lines.append("  " + "  ".join(cells).rstrip())
+        padded = (f"{c:{side}{w}}" for c, side, w in zip(row, sides, widths, strict=True))
+        lines.append("  " + "  ".join(padded).rstrip())
     if task.rows.positive is not None:
         lines += [f"  {_detection(result)}" for result in task.answers]
     return lines + [f"  {line}" for line in (*notes.lines, *cautions(task))]

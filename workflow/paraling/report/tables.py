@@ -23,6 +23,7 @@ from paraling.evaluation.result_rows import (
 )
 from paraling.evaluation.results import TaskResults, assess
 from paraling.evaluation.scores import Scores
+from paraling.report.controls import control_columns, control_rows
 from paraling.report.summary import summary
 from paraling.report.text import write_csv, write_text
 from paraling.wording import value_text
@@ -40,6 +41,8 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         + [*detection_columns(tasks, [""]), *unit_columns(tasks), *_fold_columns(tasks)],
         (row for task in tasks for row in _fold_scores(task)),
     )
+    controls = (row for task in tasks for row in control_rows(task))
+    _write(folder / "controls.csv", control_columns(tasks), controls)
     trials = [t for task in outcome.tasks for system in task.systems for t in system.trials]
     _write(
         folder / "sweep.csv",
@@ -64,6 +67,11 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         columns = [*SYSTEM_COLUMNS, "fold", "unit", "speaker", "clips", "label", "prediction"]
         columns += [*(f"probability_{name}" for name in classes), *_fold_columns(by_unit)]
         _write(folder / "decisions.csv", columns, (row for t in by_unit for row in _decisions(t)))
+    if any(system.variations for task in outcome.tasks for system in task.systems):
+        from paraling.report.variation_chapter import robustness_table  # it loads matplotlib
+
+        if (robustness := robustness_table(tasks))[1]:
+            _write(folder / "robustness.csv", *robustness)
     write_text(folder / "summary.txt", summary(outcome.dataset, tasks))
 
 

@@ -22,6 +22,7 @@ _NAMES = [
     "speaker",
     "unit",
     "positive",
+    "control",
     "label",
     "prediction",
 ]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from paraling.evaluation.choice import positives_needed
+from paraling.evaluation.controls import ControlResult
 from paraling.evaluation.outcome import SystemOutcome
 from paraling.evaluation.results import Comparison, Result, TaskResults
 from paraling.evaluation.statistics import ALPHA, Estimate
@@ -65,6 +66,11 @@ def best_result(task: TaskResults) -> Result:
     return max(task.answers, key=lambda result: result.rows.score)
 
 
+def best_control(task: TaskResults) -> ControlResult | None:
+    scored = [control for control in task.controls if control.rows.scorable]
+    return max(scored, key=lambda control: control.rows.score, default=None)
+
+
 def finding(task: TaskResults) -> str:
     """What the best system reached, and whether that is more than chance."""
     best, measure, count = best_result(task), measure_of(task), len(task.answers)
@@ -84,6 +90,9 @@ def finding(task: TaskResults) -> str:
         f"(95 % interval {measure.span(estimate.low, estimate.high)}).",
         claim,
     ]
+    if (control := best_control(task)) and not task.rivals(best.system):
+        score = measure.text(control.rows.score)
+        sentences.append(f"The best control, {control.name} alone, reaches {score}.")
     if len(draws := rows.draw_scores) > 1:
         span = measure.span(draws.min(), draws.max())
         sentences.append(f"The {len(draws)} draws of the folds gave from {span}.")

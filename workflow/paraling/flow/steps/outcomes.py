@@ -22,8 +22,9 @@ from paraling.evaluation.outcome import (
 from paraling.flow.plan import GOALS, FoldClips, Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.steps.drafts import publish
+from paraling.flow.steps.measured import task_controls, task_effects
 from paraling.flow.store.clip_tables import read_columns
-from paraling.flow.store.paths import choice_file, refit_files
+from paraling.flow.store.paths import choice_file, refit_files, scores_column
 from paraling.flow.store.stamps import read_stamp
 from paraling.flow.store.stored_chain import ShardChain
 from paraling.parts.stage import masks_below
@@ -43,7 +44,8 @@ def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
         systems = [_system(plan, each, exhibits) for each in plan.shown if each.task is task]
         names = [system.name for system in systems]
         compare_to = plan.config.compare_to if plan.config.compare_to in names else names[0]
-        tasks.append(TaskOutcome(task, task.classes, systems, str(compare_to)))
+        measured = task_controls(plan, task), task_effects(plan, task) if exhibits else []
+        tasks.append(TaskOutcome(task, task.classes, systems, str(compare_to), *measured))
     cpu_seconds: Counter[str] = Counter()
     for job in plan.jobs_for(*plan.goal_jobs("all")):
         if job.rule not in GOALS["all"]:
@@ -58,7 +60,8 @@ def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome
     path, choices = plan.folder / choice_file(experiment), read_choices(plan, experiment)
     tune, final = (plan.folds(Scope.of(experiment, phase)) for phase in ("tune", "final"))
     files = {fold: [plan.folder / name for name in refit_files(experiment, fold)] for fold in final}
-    wanted = ("values", "keep", "offset", "ratios", "path") if exhibits else ("values",)
+    varied: Any = {scope.variation: scores_column(scope) for scope in plan.variations(experiment)}
+    wanted = ["values", *varied.values(), *["keep", "offset", "ratios", "path"] * exhibits]
     tested = {fold: read_columns(files[fold][0], 0, *wanted) for fold in final}
     devel = _outputs(tune, {fold: choices[fold]["scores"] for fold in tune}, choices)
     saved = load_state(path, "trials") if len(devel.clips) else []
@@ -78,6 +81,10 @@ def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome
         {fold: choices[fold]["setting"] for fold in tune},
         devel,
         _outputs(final, {fold: columns["values"] for fold, columns in tested.items()}, choices),
+        variations={
+            name: _outputs(final, {fold: tested[fold][column] for fold in final}, choices)
+            for name, column in varied.items()
+        },
         optimistic=len(experiment.selectable) > 1 or bool(choices[None]["learnt"]),
         marks=[*experiment.marks, *_corpus_marks(plan, experiment)],
     )
@@ -114,7 +121,7 @@ def _outputs(folds: dict[str, FoldClips], scores: dict[str, np.ndarray], choices
 
 def _corpus_marks(plan: Plan, experiment: Experiment) -> list[str]:
     task, marks = experiment.task, []
-    used = sorted({task.corpus, *(plan.dataset.clips[clip].corpus for clip in task.folds[0].train)})
+    used = sorted({task.corpus, *(plan.dataset.clips[clip].corpus for clip in task.labels)})
     for name in used:
         corpus = plan.config.corpora[name]
         marks += ["speakers assumed distinct"] * corpus.speaker_per_clip
