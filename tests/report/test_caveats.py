@@ -77,18 +77,24 @@ def test_a_class_that_the_test_set_lacks_is_marked(tmp_path):
     assert "leave out c" in test_marks and not devel_marks
 
 
-def test_a_finding_of_the_check_goes_wherever_the_scores_go(tmp_path):
-    project = Project(tmp_path, clips=4, seconds=0.4).configure({"baseline": {"type": "svm"}})
+def test_a_controls_mark_goes_wherever_the_scores_go(tmp_path):
+    project = Project(tmp_path, clips=4, seconds=0.4)
+    project.configure({"baseline": {"type": "svm"}}, protocol={"folds": 3})
     for row in project.rows:
         if row["arousal"] == "calm":
             path = project.manifest.parent / row["file"]
             soundfile.write(path, soundfile.read(path)[0][::2], 8000)
     project.run_inline()
     results = project.run_inline(target="all")
-    finding = "sample rate alone nearly predicts the label"
+    finding = "bandwidth alone reaches a UAR of 100.0"
     for name in ("scores", "fold_scores", "sweep"):
-        assert {finding} == {row["marks"] for row in read_rows(results / f"{name}.csv")}
-    for name in ("summary.txt", "exports/methods.txt", "exports/tables/c/arousal/answer.tex"):
+        assert all(finding in row["marks"] for row in read_rows(results / f"{name}.csv"))
+    for name in (
+        "summary.txt",
+        "exports/methods.txt",
+        "exports/tables/overview.tex",
+        "report.html",
+    ):
         assert finding in (results / name).read_text(encoding="utf-8")
     assert "mixed sample rates" in (results / "summary.txt").read_text()
 

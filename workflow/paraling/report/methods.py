@@ -54,7 +54,8 @@ def _task(results: TaskResults, corpus: dict[str, Any]) -> Iterator[str]:
             "Each fold chose the threshold on its development clips, for a sensitivity of "
             f"{100 * scoring.sensitivity:g} %."
         )
-    if marks := [*task.marks, *label_marks(results.rows)]:
+    rivals = {rival.mark: None for each in results.answers for rival in results.rivals(each.system)}
+    if marks := [*task.marks, *label_marks(results.rows), *rivals]:
         yield f"Its scores need caution: {'; '.join(marks)}."
 
 
