@@ -92,3 +92,32 @@ def essence(dataset):
         )
         for task in dataset.tasks
     }
+
+
+def make_recordings(folder):
+    """Write five speakers' recordings of two turns each, and `clean.csv`. Returns its rows."""
+    rows = []
+    for speaker in ("p1", "p2", "p3", "p4", "p5"):
+        write_noise(folder / f"rec_{speaker}.wav", seconds=1)
+        for emotion, start, end in zip(EMOTIONS, ("0.1", "0.5"), ("0.35", "0.9"), strict=True):
+            turn = {"start": start, "end": end, "speaker": speaker, "emotion": emotion}
+            rows.append({"file": f"rec_{speaker}.wav"} | turn)
+    save(folder / "clean.csv", rows)
+    return rows
+
+
+def text_grid(tiers):
+    """Praat's short text format, of a map from each tier's name to its (start, end, text)."""
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        "",
+        0,
+        9,
+        "<exists>",
+        len(tiers),
+    ]
+    for name, intervals in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, 9, len(intervals)]
+        lines += [part for start, end, text in intervals for part in (start, end, f'"{text}"')]
+    return "".join(f"{line}\n" for line in lines)

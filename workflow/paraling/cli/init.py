@@ -2,36 +2,29 @@
 
 import re
 import sys
+from collections import Counter, defaultdict
 from contextlib import suppress
 from pathlib import Path
 
+from paraling.cli.init_sources import place, source_keys, tables_in
 from paraling.cli.init_text import Keys, config_lines
 from paraling.corpus import naming
 from paraling.corpus.checked_corpus import DEFAULT_FOLDS
-from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, split_of
+from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, usual_spellings
 from paraling.corpus.loading import load_dataset
-from paraling.corpus.locate import Locator, audio_stem
-from paraling.corpus.readers.manifest import MissingHeaderError, read_table
+from paraling.corpus.readers.manifest import read_table
 from paraling.corpus.readers.numbers import is_number
 from paraling.corpus.readers.pattern import read_folder
 from paraling.corpus.readers.personality import TRAITS
 from paraling.corpus.readers.sources import read_source, unfilled_faults
-from paraling.corpus.readers.table import (
-    FILL_IN,
-    STRETCH_ROLES,
-    Table,
-    TableOptions,
-    column_key,
-    name_columns,
-)
+from paraling.corpus.readers.table import FILL_IN, STRETCH_ROLES, Table, TableOptions, column_key
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.files import slug
 from paraling.wording import first_few
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet")
-_AUDIO_FOLDERS = ("", "wav", "audio", "clips")
 _PLAIN_NAMES = ("manifest", "labels", "metadata", "audio")  # their folder says more
+_SPEAKER_TABLE_BYTES = 1_000_000  # A larger table is not opened to see if it is one of speakers.
 
 
 def write_config(path: Path) -> Path:
@@ -39,20 +32,26 @@ def write_config(path: Path) -> Path:
     path = path.absolute()
     if not path.exists():
         raise ParalingError(f"{path}: There is no such file or folder.")
-    named = path.parent if path.stem.lower() in _PLAIN_NAMES else path
+    named = (
+        path.parent if Path(path.name.removesuffix(".gz")).stem.lower() in _PLAIN_NAMES else path
+    )
     name = slug(named.resolve().stem).partition(".")[0]
     config = Path.cwd() / f"{name}.yaml"
     if config.exists() or config.is_symlink():
         raise ParalingError(f"{config} exists. Rename it, or run `init` in another folder.")
 
-    keys = _manifest_keys(path) if path.is_file() else _folder_keys(path)
+    keys = source_keys(path)
     known = _add_pattern(keys)
     table = _survey(keys)
     if "speaker" not in table.columns:
         speaker = naming.speaker_column(table.columns) or FILL_IN
         keys["columns"] = keys.get("columns", {}) | {"speaker": speaker}
-    keys["tasks"] = _tasks(keys, table, known)
     speakers = keys.get("columns", {}).get("speaker", "speaker")
+    if people := _speaker_tables(keys, table, path if path.is_dir() else path.parent, speakers):
+        keys["join"] = people
+        table = _survey(keys)
+    keys["tasks"] = _tasks(keys, table, known)
+    advice = _score_by_speaker(keys["tasks"], table, speakers)
     if "split" in table.columns:
         keys["protocol"] = "split"
     elif 0 < len(_values(table, speakers)) < DEFAULT_FOLDS:
@@ -61,7 +60,7 @@ def write_config(path: Path) -> Path:
     settings = CorpusSettings.model_validate(keys)
     questions = unfilled_faults(table, settings)
     fault = None if questions else _first_fault(settings)
-    lines = config_lines(name, keys, table, known and known.name, fault)
+    lines = config_lines(name, keys, table, known and known.name, fault, advice)
     with config.open("x", encoding="utf-8") as file:
         file.write("\n".join(lines) + "\n")
     for message in questions or ([f"It does not run yet: {fault}"] if fault else []):
@@ -108,68 +107,73 @@ def _tasks(keys: Keys, table: Table, known: naming.KnownCorpus | None) -> Keys:
     if known and (names := {code: name for code, name in known.emotions.items() if code in values}):
         return {label: {"map": names} if "{emotion_in_name" not in keys["pattern"] else {}}
     fractions = any(re.search(r"[.,]\d*[1-9]", value) for value in values)
-    return {label: {"kind": "regression"} if fractions and all(map(is_number, values)) else {}}
+    task = {"kind": "regression"} if fractions and all(map(is_number, values)) else {}
+    if naming.rater_column(table.columns) and _repeats_clips(table):
+        task["raters"] = "mean" if task else "vote"
+    return {label: task}
 
 
-def _place(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+def _repeats_clips(table: Table) -> bool:
+    """Whether some clip has several rows, as it has where each row is one rating."""
+    times = [key for key in table.columns if re.search("start|begin|onset|offset|min", key)]
+    clips = {tuple(map(row.cells.get, ("file", *times))) for row in table.rows}
+    return len(clips) < len(table.rows)
 
 
-def _manifest_keys(path: Path) -> Keys:
-    keys: Keys = {"manifest": _place(path)}
-    try:
-        table = read_table(path, TableOptions(), TableOptions().file_keys())
-    except MissingHeaderError:
-        table = read_table(path, TableOptions(), set())
-        of_audio = [
-            name
-            for key, name in table.columns.items()
-            if 2 * sum(bool(audio_stem(r.cells.get(key, ""))) for r in table.rows) > len(table.rows)
+def _speaker_tables(keys: Keys, clips: Table, folder: Path, speakers: str) -> list[str]:
+    """Return the table in `folder` that has one row for each speaker, if there is just one."""
+    key, options, found = column_key(speakers), TableOptions(), []
+    for path in tables_in(folder) if key in clips.columns else ():
+        if path.stat().st_size < _SPEAKER_TABLE_BYTES:
+            with suppress(ParalingError):
+                other = read_table(path, options, {key, column_key(clips.columns[key])})
+                if other.columns.keys() - clips.columns.keys() and not (
+                    other.columns.keys() & options.file_keys()
+                ):
+                    joined = _survey(keys | {"join": [place(path)]})
+                    faults = Counter(bool(row.fault) for row in joined.rows)
+                    if faults == Counter(bool(row.fault) for row in clips.rows):
+                        found.append(place(path))
+    return found if len(found) == 1 else []
+
+
+def _score_by_speaker(tasks: Keys, table: Table, speakers: str) -> list[str]:
+    """Give `score_by` to each task whose label is the speaker's. Returns advice for comments."""
+    voices = defaultdict(list)
+    for row in table.rows:
+        voices[name_key(row.cells.get(column_key(speakers), ""))].append(row.cells)
+    voices.pop("", None)
+    if all(len(rows) == 1 for rows in voices.values()):
+        return []
+
+    def is_the_speakers(column: str) -> bool:
+        key = column_key(column)
+        labels = [
+            {name_key(r.get(key, "")) for r in rows} - {*UNLABELLED} for rows in voices.values()
         ]
-        if len(of_audio) != 1 or audio_stem(of_audio[0]):  # A header that names a file is a row.
-            raise
-        keys["columns"] = {"file": of_audio[0]}
-    name_columns(table, TableOptions(keys.get("columns", {})))
-    return keys | _audio_keys(table, path.parent)
+        return max(map(len, labels)) == 1 and len(set().union(*labels)) > 1
 
-
-def _audio_keys(table: Table, folder: Path) -> Keys:
-    """Return the key `audio`, where the files are in a usual place other than beside the table."""
-    locator = Locator()
-    for start in (near / sub for near in (folder, folder.parent) for sub in _AUDIO_FOLDERS):
-        for row in table.rows[:20]:
-            with suppress(ParalingError):
-                locator.find(row.cells.get("file", "").replace("\\", "/"), str(start))
-                return {} if start == folder else {"audio": _place(start)}
-    return {}
-
-
-def _folder_keys(folder: Path) -> Keys:
-    if (folder / "db.yaml").is_file():
-        return {"audformat": _place(folder)}
-    if (folder / "Personality_Scores").is_dir():
-        return {"speaker_personality": _place(folder)}
-    if (folder / "wav.scp").is_file():
-        return {"kaldi": _place(folder)}
-    if kaldi := [p.parent for p in sorted(folder.glob("*/wav.scp")) if split_of(p.parent.name)]:
-        return {"kaldi": {part.name: _place(part) for part in kaldi}}
-
-    manifests = {}
-    for path in sorted([*folder.glob("*.*"), *folder.glob("lab/*.*")]):
-        if path.suffix.lower() in _TABLE_SUFFIXES:
-            with suppress(ParalingError):
-                manifests[path] = _manifest_keys(path)
-    splits = {path.stem: keys for path, keys in manifests.items() if split_of(path.stem)}
-    if len(splits) > 1:
-        by_split = {split: keys["manifest"] for split, keys in splits.items()}
-        return next(iter(splits.values())) | {"manifest": by_split}
-    if len(manifests) > 1:
-        raise ParalingError(
-            f"{folder}: Give one of its tables: {first_few(p.name for p in manifests)}."
-        )
-    if manifests:
-        return manifests.popitem()[1]
-    return {"folder": _place(folder)}
+    advice = []
+    if FILL_IN in tasks:
+        others = dict.fromkeys(table.columns.values()).keys() - {
+            table.columns[column_key(speakers)]
+        }
+        if names := sorted(filter(is_the_speakers, others)):
+            advice.append(
+                f"Each speaker has one value of {first_few(names, 10)}. For such a label, add "
+                "{score_by: speaker}, and with two classes {positive: CLASS}."
+            )
+    for label in filter(is_the_speakers, tasks):
+        tasks[label]["score_by"] = "speaker"
+        advice.append(f"Each speaker has one {label}, so `score_by` gives each one decision.")
+        classes = set(usual_spellings(_values(table, label)).values())
+        if len(classes) == 2 and "kind" not in tasks[label] and "map" not in tasks[label]:
+            if positive := naming.class_to_detect(classes):
+                tasks[label]["positive"] = positive
+            else:
+                either = " or ".join(f"`positive: {name}`" for name in sorted(classes))
+                advice.append(f"For sensitivity and specificity, add {either}.")
+    return advice
 
 
 def _first_fault(settings: CorpusSettings) -> str | None:

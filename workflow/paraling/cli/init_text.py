@@ -14,14 +14,23 @@ _COMMENTS = {
     "pattern": "each {field} is a column that is read from the file names",
     "columns": "our name, then the column's",
     "audio": "where the table's paths start",
+    "join": "adds its columns to each speaker's clips",
     "protocol": "split | loso | {folds: 5} | {column: NAME}",
 }
 
 
 def config_lines(
-    name: str, keys: Keys, table: Table, known_corpus: str | None, fault: str | None
+    name: str,
+    keys: Keys,
+    table: Table,
+    known_corpus: str | None,
+    fault: str | None,
+    advice: list[str],
 ) -> Iterator[str]:
-    """Yield the config of the corpus `name`. `fault` is the first that the check found."""
+    """Yield the config of the corpus `name`. `fault` is the first that the check found.
+
+    `advice` has the comments on its tasks.
+    """
     yield f"# Written by `paraling init`, for {len(table.rows):,} clips. Paths start from here."
     if known_corpus:
         yield f"# The files are named as in {known_corpus}."
@@ -37,6 +46,7 @@ def config_lines(
     for key, value in keys.items():
         if key == "tasks":
             yield "    tasks:  # what to predict; a column of amounts takes {kind: regression}"
+            yield from (_comment("      ", line) for line in advice)
             yield from (f"      {_yaml(task)}: {_yaml(its)}" for task, its in value.items())
         else:
             yield _comment(f"    {key}: {_yaml(value)}", _COMMENTS.get(key))
@@ -59,6 +69,8 @@ def _comment(line: str, comment: str | None) -> str:
 
 def _yaml(value: Any) -> str:
     """Spell a value on one line, quoted only where it has to be."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(_yaml, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_yaml(k)}: {_yaml(v)}" for k, v in value.items()) + "}"
     if (

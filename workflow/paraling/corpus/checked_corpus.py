@@ -16,7 +16,8 @@ from paraling.corpus.checked_rows import (
 )
 from paraling.corpus.covariates import covariate_columns
 from paraling.corpus.dataset import Clip
-from paraling.corpus.labels import merge_notes, read_labels, split_of, usual_spellings
+from paraling.corpus.labels import merge_notes, split_of, usual_spellings
+from paraling.corpus.raters import Raters
 from paraling.corpus.readers.sources import (
     column_faults,
     read_source,
@@ -26,6 +27,7 @@ from paraling.corpus.readers.sources import (
 from paraling.corpus.readers.table import Table, column_key
 from paraling.corpus.recordings import TIME_FORMS, locate_recordings
 from paraling.corpus.settings import CorpusSettings, ProtocolSettings
+from paraling.corpus.task_labels import read_tasks
 from paraling.errors import ParalingError
 from paraling.wording import counted, listing
 
@@ -47,6 +49,7 @@ class CheckedCorpus:
     has_audio: bool = True  # false where the audio was not looked for
     columns: list[str] = field(default_factory=list)  # the names of all of the table's columns
     used_columns: list[str] = field(default_factory=list)  # of labels, speakers, folds and groups
+    raters: dict[str, Raters] = field(default_factory=dict)  # by task, where it has several
 
     def clips(self) -> list[Clip]:
         keys = {name: column_key(name) for name in covariate_columns(self.columns, self.settings)}
@@ -102,7 +105,8 @@ def check_corpus(
     if "speaker" in table.columns or settings.speaker_per_clip:
         _read_speakers(corpus)
     _read_sides(corpus, table)
-    _read_tasks(corpus, table)
+    corpus.entries, corpus.raters, notes = read_tasks(corpus.entries, table, settings)
+    corpus.notes += notes
     mark_repeats(faultless(corpus.entries))
     if audio:
         corpus.notes += mark_copies(faultless(corpus.entries))
@@ -174,7 +178,8 @@ def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
             checked.side = split_of(cell) or ""
             if not checked.side:
                 found = f"`{cell}` is not a split" if cell else "The split is empty"
-                checked.row.fault = f"{found}. Allowed: train, devel, test."
+                way_out = f" Name it, as in `values: {{split: {{{cell}: test}}}}`." * bool(cell)
+                checked.row.fault = f"{found}. Allowed: train, devel, test.{way_out}"
         corpus.notes += _pooled_split_notes({row.cells.get("split", "") for row in table.rows})
     elif column and (key := column_key(column)) in table.columns:
         usual = usual_spellings(checked.row.cells.get(key, "") for checked in corpus.entries)
@@ -195,28 +200,6 @@ def _pooled_split_notes(cells: set[str]) -> list[str]:
         for split, names in numbered.items()
         if len(names) > 1
     ]
-
-
-def _read_tasks(corpus: CheckedCorpus, table: Table) -> None:
-    for name, task in corpus.settings.tasks.items():
-        key = column_key(task.column or name)
-        column = read_labels(
-            [checked.row.cells.get(key, "") for checked in corpus.entries],
-            task=name,
-            regression=task.kind == "regression",
-            mapping=task.map,
-            drop=task.drop,
-            threshold=task.threshold,
-            decimal_comma=table.decimal_comma,
-        )
-        corpus.notes += column.notes
-        for i, label in column.labels.items():
-            corpus.entries[i].labels[name] = label
-        for i in column.dropped:
-            corpus.entries[i].dropped_by += (name,)
-        for i, fault in column.faults.items():
-            row = corpus.entries[i].row
-            row.fault = f"{row.fault} {fault}" if row.fault else fault
 
 
 def _check_overlap(corpus: CheckedCorpus) -> None:

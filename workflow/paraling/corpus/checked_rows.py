@@ -83,6 +83,8 @@ def mark_repeats(entries: Iterable[CheckedRow]) -> None:
                 f"`{first.recording.file}` has another speaker, split or label in "
                 f"{first_few(other.row.place for other in others)}."
             )
+            if len({(entry.speaker, entry.side) for entry in (first, *others)}) == 1:
+                first.row.fault += " If the rows are ratings, give each task `raters`."
 
 
 def mark_copies(entries: Iterable[CheckedRow]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -73,12 +74,25 @@ def merge_notes(subject: str, usual: Mapping[str, str]) -> list[str]:
     return [f"{subject}: Read {first_few(merged, 10)}."] if merged else []
 
 
+def class_names(cuts: Sequence[float]) -> list[str]:
+    """Return the classes that rising cuts make, from the lowest. With several, they sort so too."""
+    if len(cuts) == 1:
+        return ["low", "high"]
+    names = [*(f"up_to_{cut:g}" for cut in cuts), f"above_{cuts[-1]:g}"]
+    return [f"{n:0{len(str(len(names)))}}_{name}" for n, name in enumerate(names, 1)]
+
+
+def class_of(value: float, cuts: Sequence[float]) -> str:
+    """A value that equals a cut is in the class below it."""
+    return class_names(cuts)[bisect_left(cuts, value)]
+
+
 @dataclass
 class LabelColumn:
     """One task's labels, by the cells' positions."""
 
     labels: dict[int, Label] = field(default_factory=dict)
-    dropped: set[int] = field(default_factory=set)
+    dropped: dict[int, str] = field(default_factory=dict)
     faults: dict[int, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -90,18 +104,26 @@ def read_labels(
     regression: bool = False,
     mapping: Mapping[str, str],
     drop: Sequence[str] = (),
-    threshold: float | None = None,
+    cuts: Sequence[float] = (),
     decimal_comma: bool = False,
+    noun: str = "clips",
 ) -> LabelColumn:
-    """Map, drop, then read as numbers if need be. `drop` takes names from before or after `map`."""
+    """Map, drop, then read as numbers if need be. `drop` takes names from before or after `map`.
+
+    `noun` is what the notes call the cells.
+    """
     loose_mapping = {name_key(old): new for old, new in mapping.items()}
     mapped = {
         cell: mapping.get(cell, loose_mapping.get(name_key(cell), cell)) for cell in set(cells)
     }
     drop_keys = set(map(name_key, drop))
-    dropped = {old for old, new in mapped.items() if {name_key(old), name_key(new)} & drop_keys}
-    column = LabelColumn(dropped={i for i, cell in enumerate(cells) if cell in dropped})
-    numeric = regression or threshold is not None
+    dropped = {
+        old: name_key(new if name_key(new) in drop_keys else old)
+        for old, new in mapped.items()
+        if {name_key(old), name_key(new)} & drop_keys
+    }
+    column = LabelColumn(dropped={i: dropped[c] for i, c in enumerate(cells) if c in dropped})
+    numeric = regression or bool(cuts)
     # `NA` can be a class, but where a number is due it is how R and pandas write none.
     labelled = {
         old: new
@@ -112,9 +134,10 @@ def read_labels(
 
     subject = f"task {task}"
     if empty := len(cells) - len(names) - len(column.dropped):
-        column.notes.append(f"{subject}: {empty:,} of {len(cells):,} clips have no label.")
+        column.notes.append(f"{subject}: {empty:,} of {len(cells):,} {noun} have no label.")
     if column.dropped:
-        column.notes.append(f"{subject}: `drop` leaves out {len(column.dropped):,} of the clips.")
+        verb = "leaves out" if noun == "clips" else "names"
+        column.notes.append(f"{subject}: `drop` {verb} {len(column.dropped):,} of the {noun}.")
     present = {name_key(name) for pair in mapped.items() for name in pair}
     if unused := [f"`{name}`" for name in (*mapping, *drop) if name_key(name) not in present]:
         column.notes.append(
@@ -129,8 +152,7 @@ def read_labels(
             except ParalingError as error:
                 column.faults[i] = f"{error} Task {task} needs one, an empty cell, or `drop`."
             else:
-                binary = threshold is not None and ("high" if value > threshold else "low")
-                column.labels[i] = binary or value
+                column.labels[i] = class_of(value, cuts) if cuts else value
         return column
 
     usual = usual_spellings(names.values())

@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from paraling.audio.reading import AUDIO_SUFFIXES
@@ -17,14 +18,23 @@ class Locator:
     def __init__(self) -> None:
         self._folders: dict[tuple[str, str], str] = {}
         self._listings: dict[str, dict[str, list[str]]] = {}
+        self._trees: dict[str, dict[str, list[str]]] = {}
+        self.found_below: set[str] = set()  # the paths that only a search of subfolders gave
 
-    def find(self, file: str, start_at: str) -> str:
-        """The absolute path of `file`, which has forward slashes."""
+    def find(self, file: str, start_at: str, *, below: bool = False) -> str:
+        """Return the absolute path of `file`, which has forward slashes.
+
+        With `below`, a bare name that is not in `start_at` is looked for in its subfolders.
+        """
         head, slash, name = file.rpartition("/")
         if (start_at, head + slash) not in self._folders:
             self._folders[start_at, head + slash] = self._folder(head + slash, start_at)
         folder = self._folders[start_at, head + slash]
         names = self._matches(folder, name)
+        is_audio = bool(names and audio_stem(names[0]))  # A clip's folder may bear its name.
+        if below and not slash and not is_audio and (deeper := self._below(folder, name)):
+            names = deeper
+            self.found_below.add(f"{folder}/{names[0]}")
         if len(names) == 1:
             return f"{folder.rstrip('/')}/{names[0]}"
         if names:
@@ -32,6 +42,17 @@ class Locator:
         if re.match(r"[A-Za-z]:/", file):
             raise ParalingError(f"`{file}` is on a Windows drive. Write it relative to the table.")
         raise ParalingError(f"There is no file `{name}` in {folder}.")
+
+    def _below(self, top: str, name: str) -> list[str]:
+        """Return the audio files of this name at any depth, by their paths from `top`."""
+        if top not in self._trees:
+            tree = self._trees[top] = defaultdict(list)
+            for folder, names in visible_folders(top):
+                inside = os.path.relpath(folder, top)
+                for each in filter(audio_stem, names):
+                    for key in (each, audio_stem(each)):
+                        tree[loose_name(key)].append(f"{inside}/{each}")
+        return self._trees[top].get(loose_name(name), [])
 
     def _folder(self, head: str, start_at: str) -> str:
         folder = Path(start_at)
@@ -61,6 +82,28 @@ def _listing(folder: str) -> dict[str, list[str]]:
         if stem := audio_stem(name):
             listing[loose_name(stem)].append(name)
     return listing
+
+
+def visible_folders(
+    top: str, on_error: Callable[[OSError], None] | None = None
+) -> Iterator[tuple[str, list[str]]]:
+    """Yield each folder from `top` down, once, with its files. Hidden names are passed over."""
+    visited = set()
+    for here, folders, names in os.walk(top, onerror=on_error, followlinks=True):
+        if (real := os.path.realpath(here)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield here, sorted(name for name in names if not name.startswith("."))
+
+
+def recipe_folder(folder: Path, files: Sequence[str], levels: int = 2) -> str:
+    """Return where a toolkit's paths start: its recipe, which is `folder` or a few levels above."""
+    for start in (folder, *folder.parents[:levels]):
+        if any(os.path.isfile(start / file) for file in files):  # noqa: PTH113
+            return str(start)
+    return str(folder)
 
 
 def audio_stem(name: str) -> str:

@@ -5,7 +5,8 @@ both training and test, so whatever is not recognised is left for the user to na
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import islice
 from typing import NamedTuple
 
 from paraling.corpus.labels import split_of
@@ -18,6 +19,10 @@ _SPEAKER_COLUMN = re.compile(
 _LABEL_COLUMN = re.compile(
     r"labels?|class|target|(emotion|emo|mood|sentiment|diagnosis)(label|class)?"
 )
+_CONTROL_CLASS = re.compile(
+    r"(healthy[ _-]?)?controls?|healthy|hc|ctrl|normal|typical|sober|no|false|0|neg(ative)?|absent"
+)
+_RATER_COLUMN = re.compile(r"(rater|annotator|judge|listener|coder|evaluator|worker)(id|name|no)?")
 
 
 class KnownCorpus(NamedTuple):
@@ -98,9 +103,49 @@ def label_column(columns: Mapping[str, str]) -> str | None:
     return _only_match(_LABEL_COLUMN, columns)
 
 
+def rater_column(columns: Mapping[str, str]) -> str | None:
+    """Return the one column that is named as raters are. `columns` maps keys to names."""
+    return _only_match(_RATER_COLUMN, columns)
+
+
 def _only_match(shape: re.Pattern[str], columns: Mapping[str, str]) -> str | None:
     names = {name for key, name in columns.items() if shape.fullmatch(key)}
     return names.pop() if len(names) == 1 else None
+
+
+def class_to_detect(classes: Set[str]) -> str | None:
+    """Of two classes, return the other one where one is named as controls are."""
+    others = [name for name in classes if not _CONTROL_CLASS.fullmatch(name.lower())]
+    return others[0] if len(classes) == 2 and len(others) == 1 else None
+
+
+def file_template(rows: Sequence[Mapping[str, str]], stems: Set[str]) -> str | None:
+    """Return the one template, such as `dia{Scene}_{Turn}`, that gives each row its own file.
+
+    `rows` have their cells by the columns' names, and `stems` are the audio files' names without
+    extensions. One row in twenty may lack its file.
+    """
+
+    def spellings(stem: str, row: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
+        """Yield the ways to spell a name with the row's cells, and with no digit of its own."""
+        if not stem:
+            yield ()
+        elif not stem[0].isdigit() and stem[0] not in "{}":
+            yield from ((stem[0], *rest) for rest in spellings(stem[1:], row))
+        for name, cell in row.items():
+            if cell and stem.startswith(cell):
+                others = {key: value for key, value in row.items() if key != name}
+                yield from ((f"{{{name}}}", *rest) for rest in spellings(stem[len(cell) :], others))
+
+    def fits(parts: tuple[str, ...], some: Sequence[Mapping[str, str]]) -> bool:
+        names = {"".join(row[p[1:-1]] if len(p) > 1 else p for p in parts) for row in some}
+        return len(names & stems) >= 0.95 * len(some)
+
+    found = {way for stem in stems for way in islice(spellings(stem, rows[-1]), 50)}
+    fitting = [way for way in found if fits(way, rows[:100]) and fits(way, rows)]
+    fewest = min((sum(len(part) > 1 for part in way) for way in fitting), default=0)
+    best = [way for way in fitting if sum(len(part) > 1 for part in way) == fewest > 0]
+    return "".join(best[0]) if len(best) == 1 else None
 
 
 def numbered_pattern(files: Sequence[str]) -> str:

@@ -78,7 +78,7 @@ def _locate_files(table: Table, audio: bool) -> _Located:
             if not (file := _file(row)):
                 raise ParalingError("The `file` cell is empty.")
             if audio:
-                path = locator.find(file, row.folder)
+                path = locator.find(file, row.folder, below=table.search_below)
             else:
                 path = os.path.normpath(file if file[0] == "/" else f"{row.folder}/{file}")
             if re.search("[\ud800-\udfff]", file):  # how Python holds bytes that are not text
@@ -87,7 +87,21 @@ def _locate_files(table: Table, audio: bool) -> _Located:
             row.fault = str(error)
         else:
             located.append((row, path))
+    if below := locator.found_below & {path for _, path in located}:
+        table.notes.append(f"Found {counted(len(below), 'file')} in subfolders, as {min(below)}.")
+    if len({row.folder for row in table.rows}) > 1:
+        _tell_namesakes_apart(located)
     return located
+
+
+def _tell_namesakes_apart(located: _Located) -> None:
+    """Add the folders to a name that means several files, since a clip is known by its name."""
+    paths = defaultdict(set)
+    for row, path in located:
+        paths[_file(row)].add(path)
+    for row, path in located:
+        if len(namesakes := paths[_file(row)]) > 1:
+            row.cells["file"] = os.path.relpath(path, os.path.commonpath(list(namesakes)))
 
 
 def _depends_on_audio(table: Table) -> bool:

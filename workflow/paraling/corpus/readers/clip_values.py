@@ -19,8 +19,8 @@ import pyarrow.compute as pc
 from paraling.corpus.dataset import Clip, Label
 from paraling.corpus.labels import name_key
 from paraling.corpus.readers.clip_matching import match_rows
-from paraling.corpus.readers.manifest import with_our_columns
 from paraling.corpus.readers.numbers import NumberColumn
+from paraling.corpus.readers.operations import with_our_columns
 from paraling.corpus.readers.sheets import cell_text
 from paraling.corpus.readers.stretch_columns import choose_stretch_columns
 from paraling.corpus.readers.table import Row, Table, TableOptions, column_key, usual_column

@@ -1,9 +1,9 @@
 """A Kaldi data directory as a table. Commands in `wav.scp` are refused, never run."""
 
-import os
 import re
 from pathlib import Path
 
+from paraling.corpus.locate import recipe_folder
 from paraling.corpus.readers.table import FILL_IN, Row, Table, TableOptions, column_key
 from paraling.corpus.readers.text import read_text
 from paraling.errors import ParalingError
@@ -18,7 +18,7 @@ def read_kaldi(folder: Path, options: TableOptions) -> Table:
         return _pairs(folder / name, options.encoding)
 
     sources = pairs("wav.scp")
-    start_at = str(_recipe_folder(folder, [source for _, source in sources.values()]))
+    start_at = recipe_folder(folder, [source for _, source in sources.values()])
     columns = {"file": "file"}
     rows = {}
     if (folder / "segments").exists():
@@ -84,11 +84,3 @@ def _segment(row: Row, words: list[str], sources: dict[str, tuple[str, str]]) ->
                 channel, channel
             )
     return row
-
-
-def _recipe_folder(folder: Path, files: list[str]) -> Path:
-    """Kaldi's paths start from the recipe, which is usually two folders above `data/train`."""
-    for start in (folder, *folder.parents[:2]):
-        if any(os.path.isfile(start / file) for file in files):  # noqa: PTH113
-            return start
-    return folder

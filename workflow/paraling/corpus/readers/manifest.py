@@ -1,79 +1,89 @@
-"""A manifest as it was saved: finds the delimiter, the sheet and the header."""
+"""Reads one table, in whichever format it was saved."""
 
 import csv
-import itertools
-from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+import re
 from pathlib import Path
 
-from paraling.corpus.readers.pattern import apply_pattern
-from paraling.corpus.readers.sheets import (
-    Line,
-    delimited_lines,
-    parquet_lines,
-    text_lines,
-    workbook_sheets,
+from paraling.corpus.readers.header import (
+    PARQUET_SUFFIXES,
+    WORKBOOK_SUFFIXES,
+    MissingHeaderError,
+    chosen_sheets,
+    find_delimiter,
+    table_of,
 )
-from paraling.corpus.readers.stretch_columns import read_stretch_columns
-from paraling.corpus.readers.table import (
-    Row,
-    Table,
-    TableOptions,
-    check_row_count,
-    column_key,
-    name_columns,
-    stack,
-)
+from paraling.corpus.readers.json_table import read_json_table
+from paraling.corpus.readers.operations import with_our_columns
+from paraling.corpus.readers.sheets import delimited_lines, parquet_lines, text_lines
+from paraling.corpus.readers.table import Row, Table, TableOptions, is_template, stack
+from paraling.corpus.readers.tiers import TIER_SUFFIXES, read_tiers
 from paraling.errors import ParalingError
-from paraling.wording import first_few
 
-HEADER_WITHIN = 50  # rows
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
-PARQUET_SUFFIXES = (".parquet", ".pq")
-_DELIMITERS = "\t;,| "
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", *JSON_SUFFIXES, *TIER_SUFFIXES),
+    *(*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES),
+)
+_IEMOCAP_HEADER = "% [START_TIME - END_TIME] TURN_NAME EMOTION [V, A, D]"
+_IEMOCAP_TURN = re.compile(
+    r"\[.*?\]\s+(?P<file>(?P<session>Ses\d\d)[FM]_(?P<scenario>[a-z]+)\w+_(?P<sex>[FM])\w+)\s+"
+    r"(?P<emotion>\w+)\s+\[(?P<valence>[^,]+), *(?P<activation>[^,]+), *(?P<dominance>[^,]+)\]"
+)
 
 
-class MissingHeaderError(ParalingError):
-    """No row near the top of a table names the column that every such table needs."""
+def table_suffix(path: Path) -> str:
+    """Return the extension that tells a file's format, in lower case and without `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
-    def __init__(self, path: Path, column: str, first_row: list[str]) -> None:
-        self.cause = (
-            f"{path}: Found no header with a `{column}` column. "
-            f"The table starts: {first_few(first_row, 12)[:200]!r}."
-        )
-        super().__init__(
-            f"{self.cause} Name the column with `columns: {{file: NAME}}`, or for a table with no "
-            "header list all its columns, as in `columns: [file, speaker, emotion]`."
-        )
+
+def is_table(path: Path) -> bool:
+    """Whether a file is named as a manifest, and not as audio."""
+    return table_suffix(path) in TABLE_SUFFIXES
 
 
 def read_manifest(path: Path, options: TableOptions) -> Table:
-    """Read a CSV, TSV, xlsx or Parquet table that has a `file` column."""
-    return with_our_columns(read_table(path, options, options.file_keys()), options)
+    """Read a table of clips with our names for its columns, and with its times."""
+    return with_our_columns(read_clip_table(path, options), options)
 
 
-def with_our_columns(table: Table, options: TableOptions) -> Table:
-    """Add the pattern's fields to a table of files, name its columns, and find its times."""
-    if options.pattern:
-        name_columns(table, options, only="file")
-        apply_pattern(table, options.pattern)
-    if "file" not in name_columns(table, options).columns:
-        raise ParalingError(f"{table.source}: No column is named `file`. Check `columns`.")
-    return read_stretch_columns(table, options)
+def read_clip_table(path: Path, options: TableOptions, *, has_files: bool = True) -> Table:
+    """Read a table of clips. One that names no files is about the recording of its own name.
+
+    `has_files` is false where the files' names can come from elsewhere.
+    """
+    recording = Path(path.name.removesuffix(".gz")).stem
+    if not has_files or any(map(is_template, options.renames.values())):
+        table = read_table(path, options, options.any_keys())
+    else:
+        try:
+            table = read_table(path, options, options.file_keys())
+        except MissingHeaderError:
+            if not options.has_audio(recording, path):
+                raise
+            table = read_table(path, options, options.any_keys())
+    if not table.columns.keys() & options.file_keys() and options.has_audio(recording, path):
+        table.fill("file", recording)
+    return table
 
 
 def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
     """Read a table whose header has a key in `anchors`. With none, it is the widest top row."""
-    suffix = path.suffix.lower()
+    suffix = table_suffix(path)
     if suffix in WORKBOOK_SUFFIXES:
         return stack(
-            (None, table_of(lines, path, f"{path.name}, sheet {name}", options, anchors))
+            table_of(lines, path, f"{path.name}, sheet {name}", options, anchors)
             for name, lines in chosen_sheets(path, options, anchors).items()
         )
     if suffix in PARQUET_SUFFIXES:
         return table_of(parquet_lines(path), path, path.name, options, anchors)
+    if suffix in TIER_SUFFIXES:
+        return read_tiers(path, suffix, options)
     lines = text_lines(path, options.encoding)
+    first = next((line.strip() for line in lines if line.strip()), "")
+    if first and (suffix in JSON_SUFFIXES or first.startswith('{"')):
+        return read_json_table(lines, path, options, anchors)
+    if first == _IEMOCAP_HEADER:
+        return _iemocap_turns(lines, path)
     delimiter = find_delimiter(lines, options, anchors)
     try:
         table = table_of(delimited_lines(lines, delimiter), path, path.name, options, anchors)
@@ -83,96 +93,14 @@ def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
     return table
 
 
-def chosen_sheets(path: Path, options: TableOptions, anchors: set[str]) -> dict[str, list[Line]]:
-    """Return the sheets that `options` names, or else the one whose header has an anchor."""
-    if (suffix := path.suffix.lower()) not in (".xlsx", ".xlsm"):
-        raise ParalingError(f"{path}: {suffix} files are not read. Save it as xlsx or CSV.")
-    sheets = workbook_sheets(path)
-    if unknown := [name for name in options.tables if name not in sheets]:
-        raise ParalingError(f"{path}: No sheet `{unknown[0]}`. It has: {', '.join(sheets)}.")
-    names = list(options.tables) or [
-        name
-        for name, lines in sheets.items()
-        if any(_header_fit(cells, options, anchors)[0] for _, cells in lines[:HEADER_WITHIN])
-    ]
-    if len(names) > 1 and not options.tables:
-        raise ParalingError(
-            f"{path}: Several sheets list clips. "
-            f"Say which to read, as in `tables: [{', '.join(names)}]`."
-        )
-    return {name: sheets[name] for name in names or list(sheets)[:1]}
-
-
-def find_delimiter(lines: list[str], options: TableOptions, anchors: set[str]) -> str:
-    return max(_DELIMITERS, key=lambda each: _delimiter_fit(lines, each, options, anchors))
-
-
-def _delimiter_fit(
-    lines: list[str], delimiter: str, options: TableOptions, anchors: set[str]
-) -> list[int]:
-    """How well a delimiter splits the top of a file. A space wins only where no other fits."""
-    top: list[list[str]] = []
-    with suppress(csv.Error):
-        for _, cells in itertools.islice(delimited_lines(lines, delimiter), HEADER_WITHIN):
-            top.append(cells)
-    fits = [_header_fit(cells, options, anchors) for cells in top]
-    if options.header:
-        return [sum(known > 0 for known, _ in fits), delimiter != " "]
-    known, width = max(fits, default=(0, 0))
-    if delimiter == " ":
-        return [known if known > 1 else -1, 0]
-    return [known, width]
-
-
-def _header_fit(cells: list[str], options: TableOptions, anchors: set[str]) -> tuple[int, int]:
-    """How many known names a row has if it could be the header, and how many cells."""
-    width = sum(map(bool, cells))
-    if options.header:
-        return int(len(options.header) in (width, len(cells))), width
-    if not anchors:
-        return 1, width
-    keys = set(map(column_key, cells))
-    known = anchors | options.known_keys()
-    return (len(keys & known) if keys & anchors else 0), width
-
-
-def find_header(top: list[Line], path: Path, options: TableOptions, anchors: set[str]) -> int:
-    """Return the position of the header among a table's first rows."""
-    if not top:
-        raise ParalingError(f"{path}: The table is empty.")
-    fits = [_header_fit(cells, options, anchors) for _, cells in top]
-    best = fits.index(max(fits))
-    if not fits[best][0]:
-        raise MissingHeaderError(path, "file" if "file" in anchors else min(anchors), top[best][1])
-    return best
-
-
-def table_of(
-    lines: Iterable[Line], path: Path, source: str, options: TableOptions, anchors: set[str]
-) -> Table:
-    """Make a table of the rows below the header. `source` names it in messages."""
-    lines = iter(lines)
-    top = list(itertools.islice(lines, HEADER_WITHIN))
-    header = options.header
-    if not header or not top:
-        position = find_header(top, path, options, anchors)
-        header, top = top[position][1], top[position + 1 :]
-    keys = [column_key(name) for name in header]
-    read = anchors | options.known_keys() - options.ignored
-    if repeated := [key for key, count in Counter(keys).items() if count > 1 and key in read]:
-        raise ParalingError(f"{path}: Two columns are named `{repeated[0]}`. Rename one.")
-
-    rows: list[Row] = []
-    folder, lower_header = str(path.parent), [name.lower() for name in header]
-    for number, cells in itertools.chain(top, lines):
-        if cells[0].lower() == lower_header[0] and [c.lower() for c in cells] == lower_header:
-            continue  # the header again, where tables were joined
-        row = Row(f"{source}, row {number}", dict(zip(keys, cells, strict=False)), folder)
-        if any(cells[len(keys) :]):
-            row.fault = (
-                f"The row has {len(cells)} cells, but there are {len(keys)} columns. "
-                "Put a cell that holds the delimiter in double quotes."
-            )
-        rows.append(row)
-        check_row_count(len(rows), str(path))
-    return Table(source, {key: name for key, name in zip(keys, header, strict=True) if key}, rows)
+def _iemocap_turns(lines: list[str], path: Path) -> Table:
+    """Read the line that sums up each turn's ratings. The turns come cut, so need no times."""
+    rows = []
+    for number, line in enumerate(lines, 1):
+        if line.lstrip().startswith("["):
+            rows.append(row := Row(f"{path.name}, row {number}", {}, str(path.parent)))
+            if turn := _IEMOCAP_TURN.search(line):
+                row.cells = turn.groupdict() | {"speaker": turn["session"] + turn["sex"]}
+            else:
+                row.fault = f"The line does not have the form `{_IEMOCAP_HEADER[2:]}`."
+    return Table(path.name, {key: key for key in (*_IEMOCAP_TURN.groupindex, "speaker")}, rows)

@@ -4,14 +4,16 @@ import os
 import re
 from pathlib import Path
 
-from paraling.corpus.locate import audio_stem
+from paraling.corpus.locate import audio_stem, visible_folders
 from paraling.corpus.readers.stretch_columns import CHANNEL_NAME
 from paraling.corpus.readers.table import Row, Table, check_row_count, column_key
 from paraling.errors import ParalingError
+from paraling.files import users_path
 
 _FIELD = re.compile(r"\{([^{}:]+)(?::([1-9]\d?))?\}")
 _TWO_OPEN_FIELDS = re.compile(r"\{[^{}:]+\}(\{[^{}]+:\d+\})*(\{[^{}:]+\}|\*)")
 _TOKEN = re.compile(rf"{_FIELD.pattern}|\*+|.")
+_WILD = re.compile(rf"{_FIELD.pattern}|\*")
 
 
 def read_folder(folder: Path) -> Table:
@@ -19,20 +21,41 @@ def read_folder(folder: Path) -> Table:
     if not folder.is_dir():
         raise ParalingError(f"{folder}: There is no such folder.")
     files: list[str] = []
-    visited = set()
-    for here, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
-        if (real := os.path.realpath(here)) in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
+    for here, names in visible_folders(str(folder), _refuse):
         inside = Path(here).relative_to(folder)
-        files += [str(inside / name) for name in names if audio_stem(name) and name[0] != "."]
+        files += [str(inside / name) for name in names if audio_stem(name)]
         check_row_count(len(files), str(folder))
     if not files:
         raise ParalingError(f"{folder}: The folder holds no audio files.")
     rows = [Row(file, {"file": file}, str(folder)) for file in sorted(files)]
     return Table(folder.name, {"file": "file"}, rows)
+
+
+def matching_paths(place: str, base: Path) -> list[tuple[Path, dict[str, str]]]:
+    """Return each path that fits a place in the config, with the values of its `{fields}`.
+
+    `*` and fields stay within one name, `**` is any folders, and hidden names are passed over.
+    """
+    path = users_path(place, base)
+    if not _WILD.search(place) or os.path.lexists(path):
+        return [(path, {})]
+    found: list[tuple[Path, dict[str, str]]] = [(base.resolve(), {})]
+    for part in Path(os.path.expanduser(place.replace("\\", "/"))).parts:  # noqa: PTH111
+        if part == "**":
+            found = [(Path(f), its) for top, its in found for f, _ in visible_folders(str(top))]
+        elif not _WILD.search(part):
+            found = [(folder / part, its) for folder, its in found]
+        else:
+            regex, names = _regex(part, "+?"), [field[1] for field in _FIELD.finditer(part)]
+            found = [
+                (child, its | dict(zip(names, match.groups(), strict=True)))
+                for folder, its in found
+                for child in sorted(folder.glob("[!.]*"))
+                if (match := regex.match(child.name))
+            ]
+    if not (found := [(Path(os.path.normpath(each)), its) for each, its in found if each.exists()]):
+        raise ParalingError(f"{path}: No file fits this pattern.")
+    return found
 
 
 def _refuse(error: OSError) -> None:

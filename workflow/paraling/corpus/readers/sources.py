@@ -1,61 +1,161 @@
 """Picks the reader for a corpus's layout, and checks that the table has the columns it needs."""
 
-import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from paraling.corpus.labels import UNLABELLED, name_key, split_of, unknown_speakers
 from paraling.corpus.readers.audformat_database import read_audformat
+from paraling.corpus.readers.header import MissingHeaderError
+from paraling.corpus.readers.joins import JoinedTable
 from paraling.corpus.readers.kaldi import read_kaldi
-from paraling.corpus.readers.manifest import read_table, with_our_columns
-from paraling.corpus.readers.pattern import read_folder
+from paraling.corpus.readers.manifest import read_clip_table, read_table
+from paraling.corpus.readers.operations import NewValues, keep_rows, with_our_columns
+from paraling.corpus.readers.pattern import matching_paths, read_folder
 from paraling.corpus.readers.personality import read_personality
-from paraling.corpus.readers.table import FILL_IN, Table, TableOptions, column_key, stack
+from paraling.corpus.readers.table import (
+    FILL_IN,
+    Table,
+    TableOptions,
+    column_key,
+    name_columns,
+    stack,
+)
 from paraling.corpus.settings import CorpusSettings, Places, ProtocolSettings
 from paraling.errors import ParalingError
+from paraling.files import users_path
 from paraling.sections import listed, nearest
 from paraling.wording import counted, first_few
 
 _READERS: dict[str, Callable[[Path, TableOptions], Table]] = {
-    "manifest": lambda path, options: read_table(path, options, options.file_keys()),
     "folder": lambda folder, _: read_folder(folder),
     "kaldi": read_kaldi,
     "audformat": read_audformat,
     "speaker_personality": read_personality,
 }
 
+_Part = tuple[str | None, Table]  # a table, and the split that the config gives all its rows
+
 
 def read_source(settings: CorpusSettings, base: Path) -> Table:
     """Read a corpus of any layout as one table. The config's paths start from `base`."""
-    wanted = frozenset(map(column_key, _needed_columns(settings)))
-    labels = frozenset(column_key(task.column or name) for name, task in settings.tasks.items())
-    options = TableOptions(
-        settings.columns, settings.encoding, settings.tables, wanted, labels, settings.pattern
-    )
-    layout = next(layout for layout in _READERS if getattr(settings, layout) is not None)
-    parts = [
-        (split, with_our_columns(_READERS[layout](_path(place, base), options), options))
-        for split, place in _places(getattr(settings, layout))
-    ]
-    table = stack(parts)
+    audio = {
+        split and split_of(split): str(users_path(place, base))
+        for split, place in _places(settings.audio or [])
+    }
+    options = _options(settings, list(audio.values()))
+    layout = next((layout for layout in _READERS if getattr(settings, layout)), "manifest")
+
+    def read_clips(path: Path, fields: Mapping[str, str]) -> Table:
+        if layout in _READERS:
+            return _READERS[layout](path, options)
+        return read_clip_table(path, options, has_files=not settings.join and "file" not in fields)
+
+    parts = _read_parts(getattr(settings, layout), base, read_clips)
+    values = NewValues(settings.values)
+    joins = _joined_tables(settings, base, options, parts[0][1], values)
+    for split, part in parts:
+        with_our_columns(part, options, values, joins, split)
+    table = stack(part for _, part in parts)
     if not table.rows:
         raise ParalingError(f"{table.source}: The table lists no clips.")
-    if settings.audio:
-        folder = str(_path(settings.audio, base))
-        for row in table.rows:
-            row.folder = folder
     # A table of test clips may lack the labels, but no other table may.
     for split, part in parts:
-        if split_of(split or "") != "test" and (
-            absent := wanted & table.columns.keys() - part.columns.keys()
-        ):
+        absent = options.wanted & table.columns.keys() - part.columns.keys()
+        if absent and part.rows and split_of(split or "") != "test":
             raise ParalingError(f"{part.source}: There is no column `{min(absent)}`.")
-    table.notes += _shared_speaker_notes(parts)
+    table.notes += [note for joined in joins for note in joined.notes()]
+    table.notes += values.notes(table) + _shared_speaker_notes(parts)
+    keep_rows(table, settings.where)
+    if audio:
+        _set_audio(table, audio)
     return table
 
 
-def _shared_speaker_notes(parts: list[tuple[str | None, Table]]) -> list[str]:
+def _options(settings: CorpusSettings, audio: list[str]) -> TableOptions:
+    labels = [
+        column for name, task in settings.tasks.items() for column in task.label_columns(name)
+    ]
+    return TableOptions(
+        settings.columns,
+        settings.encoding,
+        settings.tables,
+        frozenset(map(column_key, [*_needed_columns(settings), *settings.where])),
+        frozenset(map(column_key, labels)),
+        settings.pattern,
+        audio,
+    )
+
+
+def _read_parts(
+    places: Places, base: Path, read: Callable[[Path, Mapping[str, str]], Table]
+) -> list[_Part]:
+    """Read every table that the places name. The fields in a table's path become its columns."""
+    found = [
+        (split, path, fields)
+        for split, place in _places(places)
+        for path, fields in matching_paths(place, base)
+    ]
+    names = Counter(path.name for _, path, _ in found)
+    parts: list[_Part] = []
+    for split, path, fields in found:
+        table = read(path, {column_key(name): value for name, value in fields.items()})
+        for name, value in (fields | ({"split": split} if split else {})).items():
+            table.fill(name, value)
+            table.not_stretch.add(column_key(name))
+        if names[path.name] > 1 and path.is_file():
+            table.source = f"{path.parent.name}/{table.source}"
+            for row in table.rows:
+                row.place = f"{path.parent.name}/{row.place}"
+        parts.append((split or fields.get("split"), table))
+    return parts
+
+
+def _joined_tables(
+    settings: CorpusSettings, base: Path, options: TableOptions, clips: Table, values: NewValues
+) -> list[JoinedTable]:
+    """Read the tables of `join`. A list of all columns, and `tables`, describe only the clips'."""
+    options = replace(options, columns={} if options.header else options.columns, tables=())
+    anchors = {*clips.columns, *options.any_keys(), *options.pattern_keys()}
+    rated = {
+        column_key(column)
+        for name, task in settings.tasks.items()
+        for column in task.label_columns(name)
+        if task.raters
+    }
+
+    def read(path: Path, _: Mapping[str, str]) -> Table:
+        with suppress(MissingHeaderError):
+            return read_table(path, options, anchors)
+        return read_table(path, options, set())  # The join will say that no column is shared.
+
+    joins = []
+    for places in settings.join:
+        parts = _read_parts(places, base, read)
+        for _, part in parts:
+            while name_columns(part, options):
+                pass
+            values.apply(part, done=set())
+        table = stack(part for _, part in parts)
+        anchors.update(table.columns)
+        joins.append(JoinedTable(table, options.ignored, rated))
+    return joins
+
+
+def _set_audio(table: Table, folders: Mapping[str | None, str]) -> None:
+    """Make each row's path start from the folder of its split, or from the one for all."""
+    table.search_below = True
+    for row in table.rows:
+        cell = row.cells.get("split", "")
+        if folder := folders.get(None) or folders.get(split_of(cell)):
+            row.folder = folder
+        else:
+            row.fault = row.fault or f"`audio` names no folder for the split `{cell}`."
+
+
+def _shared_speaker_notes(parts: list[_Part]) -> list[str]:
     """Tables from different sources may each have a speaker `01`."""
     tables = defaultdict(set)
     for position, (split, part) in enumerate(parts if len(parts) > 1 else ()):
@@ -127,7 +227,8 @@ def used_columns(table: Table, settings: CorpusSettings) -> list[str]:
 
 
 def _needed_columns(settings: CorpusSettings) -> list[str]:
-    names = [task.column or name for name, task in settings.tasks.items()] + settings.groups
+    names = [column for name, task in settings.tasks.items() for column in task.label_columns(name)]
+    names += settings.groups
     names += [task.score_by for task in settings.tasks.values() if task.score_by]
     if settings.protocol == "split":
         names.append("split")
@@ -136,7 +237,7 @@ def _needed_columns(settings: CorpusSettings) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _places(given: Places) -> Iterator[tuple[str | None, str]]:
+def _places(given: Places | dict[str, str]) -> Iterator[tuple[str | None, str]]:
     if not isinstance(given, dict):
         yield from ((None, place) for place in listed(given))
         return
@@ -144,7 +245,3 @@ def _places(given: Places) -> Iterator[tuple[str | None, str]]:
         if not split_of(split):
             raise ParalingError(f"`{split}` is not a split. Allowed: train, devel, test.")
         yield from ((split, place) for place in listed(places))
-
-
-def _path(place: str, base: Path) -> Path:
-    return Path(os.path.normpath(base.resolve() / os.path.expanduser(place.replace("\\", "/"))))  # noqa: PTH111

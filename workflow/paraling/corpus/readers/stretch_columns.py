@@ -7,6 +7,7 @@ since the clip would then hold other speech than its label describes.
 import re
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from paraling.corpus.readers.numbers import UNIT_NAMES, is_number, is_time
@@ -54,16 +55,19 @@ def read_stretch_columns(table: Table, options: TableOptions) -> Table:
     """Fill each row's `stretch`. A bare number gains the unit that its column's name states."""
     hidden = table.not_stretch | options.ignored
     columns = {key: name for key, name in table.columns.items() if key not in hidden}
+    columns |= {key: table.columns[key] for key in STRETCH_ROLES if table.origins.get(key) == ""}
+    renames = {ours: theirs for ours, theirs in table.origins.items() if theirs}
+    options = replace(options, columns=renames | dict.fromkeys(options.ignored, "none"))
     chosen = choose_stretch_columns(columns, options)
     if doubts := chosen.doubts or _unread_times(table, columns, chosen.keys, options):
         raise ParalingError(f"{table.source}: {' '.join(doubts)}")
     table.notes += [f"{table.source}: {note}" for note in chosen.notes]
     for role, key in chosen.keys.items():
-        cells = [row.cells.get(key, "") for row in table.rows]
+        cells = [row.cells.get(role if role in renames else key, "") for row in table.rows]
         ends = (row.stretch.get("end") for row in table.rows)
         if role == "duration" and "start" in chosen.keys and all(ends):
             continue
-        table.stretch_names[role] = name = table.columns[key]
+        table.stretch_names[role] = name = table.columns[role if role in renames else key]
         unit = "" if role == "channel" else _unit(name)
         if unit.startswith("frame"):
             raise ParalingError(

@@ -3,10 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
+from paraling.corpus.locate import Locator, audio_stem
 from paraling.errors import ParalingError
+from paraling.wording import first_few
 
 MAX_ROWS = 1_000_000
 FILL_IN = "FILL_IN"  # what `init` writes in a config where the user has to name a column
@@ -14,10 +18,15 @@ STRETCH_ROLES = ("start", "end", "duration", "channel")
 
 # Headers that stand for one of our columns when the table has none of that name.
 _USUAL_NAMES = {
-    "file": ("path", "filename", "filepath", "audio", "audiofile", "audiopath", "wav", "wavpath"),
+    "file": (
+        *("path", "filename", "filepath", "audio", "audiofile", "audiopath", "wav", "wavpath"),
+        *("audiofilepath", "audiofilename"),
+    ),
     "speaker": ("speakerid", "spk", "spkid", "spkr", "spkrid", "speakers", "speakername"),
     "split": ("partition", "splitset"),
 }
+_USUAL_TIMES = ("start", "starttime", "begin", "begintime", "onset", "xmin", "tmin", "from")
+_FIELD = re.compile(r"\{([^{}]+)\}")
 
 
 @dataclass(slots=True)
@@ -44,9 +53,17 @@ class Table:
     not_stretch: set[str] = field(default_factory=set)  # keys that only look like a stretch role
     end_slack: float = 0.0  # seconds by which the format lets an end pass the file's end
     probe_cache: Path | None = None  # where findings on the audio are kept, if it must be read
+    search_below: bool = False  # whether a bare file name is also looked for in subfolders
+    origins: dict[str, str] = field(default_factory=dict)  # for each key that we named, its source
 
     def __post_init__(self) -> None:
         check_row_count(len(self.rows), self.source)
+
+    def fill(self, name: str, value: str) -> None:
+        """Give every row the same value in one column."""
+        self.columns[key := column_key(name)] = name
+        for row in self.rows:
+            row.cells[key] = value
 
 
 @dataclass(frozen=True)
@@ -57,6 +74,16 @@ class TableOptions:
     wanted: frozenset[str] = field(default_factory=frozenset)  # keys of tasks, groups and folds
     labels: frozenset[str] = field(default_factory=frozenset)  # keys of tasks
     pattern: str | None = None
+    audio: Sequence[str] = ()  # the folders that the config names for audio
+    locator: Locator = field(default_factory=Locator)
+
+    def has_audio(self, file: str, table: Path) -> bool:
+        """Whether `file` would be found, if the table at that path named it."""
+        for folder in self.audio or [str(table.parent)]:
+            with suppress(ParalingError):
+                if audio_stem(self.locator.find(file, folder, below=bool(self.audio))):
+                    return True
+        return False
 
     @property
     def renames(self) -> dict[str, str]:
@@ -84,6 +111,14 @@ class TableOptions:
         """Return the keys of the columns that will be read under those names."""
         return {*_USUAL_NAMES, "start", "end", "channel", *self.wanted, *self.sources.values()}
 
+    def pattern_keys(self) -> set[str]:
+        return {keys[0].partition(":")[0] for keys in _fields(self.pattern or "")}
+
+    def any_keys(self) -> set[str]:
+        """Return the keys that mark the header of a table that need not name files."""
+        fields = [key for text in self.renames.values() for keys in _fields(text) for key in keys]
+        return {*self.known_keys(), *chain(*_USUAL_NAMES.values()), *_USUAL_TIMES, *fields}
+
     def file_keys(self) -> set[str]:
         """Return every header that could name the audio files."""
         renamed = [pair for pair in self.renames.items() if "file" in map(column_key, pair)]
@@ -108,50 +143,87 @@ def check_row_count(count: int, source: str) -> None:
         )
 
 
-def name_columns(table: Table, options: TableOptions, *, only: str | None = None) -> Table:
-    """Give columns our names: those that the config renames, then those with a usual name.
+def is_template(text: str) -> bool:
+    """Whether a value under `columns` is text with fields to fill in, or one file's name."""
+    return bool(_FIELD.search(text) or audio_stem(text))
 
-    With `only`, just the column of that key is named.
+
+def _fields(template: str) -> list[list[str]]:
+    """Return the keys of each field. `{a|b}` has two, of which the first with a value counts."""
+    return [list(map(column_key, names.split("|"))) for names in _FIELD.findall(template)]
+
+
+def name_columns(table: Table, options: TableOptions, *, only: str | None = None) -> bool:
+    """Make the config's columns whose sources the table has, and those with a usual name.
+
+    With `only`, just the column of that key is made. Returns whether any was.
     """
-    sources = {ours: theirs for ours, theirs in options.sources.items() if only in (None, ours)}
+    sources, templates = {}, {}
     for ours, theirs in options.renames.items():
-        if column_key(ours) in sources and column_key(theirs) not in table.columns:
-            reverse = f" Write `{theirs}: {ours}`." if column_key(ours) in table.columns else ""
-            raise ParalingError(
-                f"{table.source}: `columns` takes `{ours}` from `{theirs}`, but the columns are: "
-                f"{', '.join(table.columns.values())}.{reverse}"
-            )
-    for key in options.ignored & {"speaker", "split"}:
-        table.columns.pop(key, None)
-        for row in table.rows:
-            row.cells.pop(key, None)
+        if (key := column_key(ours)) in table.origins or only not in (None, key):
+            continue
+        if column_key(theirs) in table.columns.keys() - table.origins.keys():
+            sources[key] = column_key(theirs)
+        elif is_template(theirs) and all(table.columns.keys() & keys for keys in _fields(theirs)):
+            templates[ours] = _filled(theirs, table.rows)
+    table.origins |= sources | dict.fromkeys(map(column_key, templates), "")
     taken = {*options.sources.values(), *options.ignored}
     for ours, usual in _USUAL_NAMES.items():
         present = [key for key in usual if key in table.columns and key not in taken]
-        if present and only in (None, ours) and ours not in {*table.columns, *options.ignored}:
-            sources.setdefault(ours, present[0])
-    if sources:
-        for row in table.rows:
-            row.cells |= {ours: row.cells.get(theirs, "") for ours, theirs in sources.items()}
-        table.columns |= {ours: table.columns[theirs] for ours, theirs in sources.items()}
-    return table
+        if present and only in (None, ours) and ours not in {*table.columns, *table.origins}:
+            sources |= {} if ours in options.ignored else {ours: present[0]}
+    made = {ours: [row.cells.get(key) for row in table.rows] for ours, key in sources.items()}
+    made |= {column_key(ours): cells for ours, cells in templates.items()}
+    table.columns |= {ours: table.columns[theirs] for ours, theirs in sources.items()}
+    table.columns |= {column_key(ours): ours for ours in templates}
+    for key in options.ignored & {"speaker", "split"} & table.columns.keys():
+        del table.columns[key]
+        made[key] = [None] * len(table.rows)
+    for key, cells in made.items():
+        for row, cell in zip(table.rows, cells, strict=True):
+            if cell is None:
+                row.cells.pop(key, None)
+            else:
+                row.cells[key] = cell
+    return bool(made)
 
 
-def stack(parts: Iterable[tuple[str | None, Table]]) -> Table:
-    """Put tables one below the other. A table that comes with a split gives it to its rows."""
-    tables = []
-    for split, table in parts:
-        if split is not None:
-            table.columns["split"] = "split"
-            for row in table.rows:
-                row.cells["split"] = split
-        tables.append(table)
+def _filled(template: str, rows: list[Row]) -> list[str | None]:
+    """Fill the template in for each row. A row that leaves a field empty gets no value."""
+    first, *texts = _FIELD.split(template)[::2]
+    values: list[str | None] = [first] * len(rows)
+    for keys, text in zip(_fields(template), texts, strict=True):
+        cells = (next(filter(None, map(row.cells.get, keys)), None) for row in rows)
+        values = [
+            None if value is None or cell is None else value + cell + text
+            for value, cell in zip(values, cells, strict=True)
+        ]
+    return values
+
+
+def check_named(table: Table, options: TableOptions) -> None:
+    """Refuse an entry of `columns` whose source no table had."""
+    for ours, theirs in options.renames.items():
+        if theirs != FILL_IN and column_key(ours) not in table.origins:
+            is_reversed = column_key(ours) in table.columns and not is_template(theirs)
+            raise ParalingError(
+                f"{table.source}: `columns` takes `{ours}` from `{theirs}`, but the columns are: "
+                f"{', '.join(dict.fromkeys(table.columns.values()))}."
+                + f" Write `{theirs}: {ours}`."
+                * is_reversed
+            )
+
+
+def stack(tables: Iterable[Table]) -> Table:
+    """Put tables one below the other."""
+    tables = list(tables)
     return Table(
-        ", ".join(table.source for table in tables),
+        first_few(table.source for table in tables),
         {key: name for table in tables for key, name in table.columns.items()},
         [row for table in tables for row in table.rows],
         all(table.decimal_comma for table in tables),
         [note for table in tables for note in table.notes],
         {role: name for table in tables for role, name in table.stretch_names.items()},
         end_slack=max(table.end_slack for table in tables),
+        origins={key: source for table in tables for key, source in table.origins.items()},
     )

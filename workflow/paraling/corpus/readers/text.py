@@ -1,5 +1,8 @@
 """Users' files as text."""
 
+import gzip
+import io
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -24,20 +27,37 @@ def check_size(path: Path, max_bytes: int = MAX_TABLE_BYTES) -> None:
         cause = "This is a folder, not a file." if path.is_dir() else "There is no such file."
         raise ParalingError(f"{path}: {cause}")
     if path.stat().st_size > max_bytes:
-        raise ParalingError(
-            f"{path}: The file is larger than the limit of {max_bytes // 10**6:,} MB. "
-            "Check that it is the right one, and remove what the run does not need."
-        )
+        raise _too_large(path, "is larger", max_bytes)
+
+
+def _too_large(path: Path, how: str, max_bytes: int) -> ParalingError:
+    return ParalingError(
+        f"{path}: The file {how} than the limit of {max_bytes // 10**6:,} MB. "
+        "Check that it is the right one, and remove what the run does not need."
+    )
+
+
+def read_bytes(path: Path, max_bytes: int = MAX_TABLE_BYTES) -> bytes:
+    """Return the file's content. A gzip file is unpacked, though no further than the limit."""
+    check_size(path, max_bytes)
+    try:
+        data = path.read_bytes()
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(max_bytes + 1)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise ParalingError(f"{path}: The gzip file is damaged or cut off ({error}).") from None
+    except OSError as error:
+        raise ParalingError(f"{path}: {error.strerror}.") from None
+    if len(data) > max_bytes:
+        raise _too_large(path, "unpacks to more", max_bytes)
+    return data
 
 
 def read_text(path: Path, encoding: str | None = None, *, max_bytes: int = MAX_TABLE_BYTES) -> str:
     """Return the file's text with no BOM, and with `\\n` ending each line."""
-    check_size(path, max_bytes)
+    data = read_bytes(path, max_bytes)
     try:
-        data = path.read_bytes()
         text = data.decode(encoding) if encoding else from_bytes(data, **_FIRST_THAT_DECODES).best()
-    except OSError as error:
-        raise ParalingError(f"{path}: {error.strerror}.") from None
     except UnicodeError as error:
         raise ParalingError(f"{path}: Not {encoding} text ({error}). Check `encoding`.") from None
     if text is None:

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from paraling.corpus.readers.manifest import (
+from paraling.corpus.readers.header import (
     HEADER_WITHIN,
     PARQUET_SUFFIXES,
     WORKBOOK_SUFFIXES,
