@@ -9,9 +9,9 @@ from pathlib import Path
 from paraling.cli.init_sources import place, source_keys, tables_in
 from paraling.cli.init_text import Keys, config_lines
 from paraling.corpus import naming
-from paraling.corpus.checked_corpus import DEFAULT_FOLDS
 from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, usual_spellings
 from paraling.corpus.loading import load_dataset
+from paraling.corpus.protocol_settings import DEFAULT_FOLDS
 from paraling.corpus.readers.manifest import read_table
 from paraling.corpus.readers.numbers import is_number
 from paraling.corpus.readers.pattern import read_folder

@@ -17,6 +17,7 @@ from paraling.corpus.checked_rows import (
 from paraling.corpus.covariates import covariate_columns
 from paraling.corpus.dataset import Clip
 from paraling.corpus.labels import merge_notes, split_of, usual_spellings
+from paraling.corpus.protocol_settings import ProtocolSettings, division
 from paraling.corpus.raters import Raters
 from paraling.corpus.readers.sources import (
     column_faults,
@@ -26,12 +27,10 @@ from paraling.corpus.readers.sources import (
 )
 from paraling.corpus.readers.table import Table, column_key
 from paraling.corpus.recordings import TIME_FORMS, locate_recordings
-from paraling.corpus.settings import CorpusSettings, ProtocolSettings
+from paraling.corpus.settings import CorpusSettings
 from paraling.corpus.task_labels import read_tasks
 from paraling.errors import ParalingError
 from paraling.wording import counted, listing
-
-DEFAULT_FOLDS = 5
 
 
 @dataclass
@@ -95,8 +94,7 @@ def check_corpus(
     except ParalingError as error:
         corpus.faults.append(str(error))
         return corpus
-    default = "split" if "split" in table.columns else ProtocolSettings(folds=DEFAULT_FOLDS)
-    corpus.protocol = settings.protocol or default
+    corpus.protocol = division(settings.protocol, has_split="split" in table.columns)
     corpus.notes += table.notes
     corpus.columns = list(dict.fromkeys(table.columns.values()))
     corpus.used_columns = used_columns(table, settings)

@@ -250,7 +250,5 @@ class CorpusSettings(Section):
 
     @property
     def lenders(self) -> list[str]:
-        """The corpora that this one's systems are trained on, if not itself."""
-        if isinstance(self.protocol, ProtocolSettings):
-            return list(dict.fromkeys(self.protocol.train_on))
-        return []
+        """The other corpora that this one's systems are trained on."""
+        return self.protocol.lenders if isinstance(self.protocol, ProtocolSettings) else []
