@@ -16,7 +16,6 @@ import numpy as np
 from harness import SUITE, manifest_of, print_table
 from sklearn.metrics import balanced_accuracy_score
 
-from paraling.audio.change_kinds import DEFAULT_PREPARATION
 from paraling.audio.changes import apply_changes
 from paraling.audio.reading import read_segments
 from paraling.classifiers.svm import Svm
@@ -25,6 +24,7 @@ from paraling.corpus.loading import load_dataset
 from paraling.corpus.settings import CorpusSettings
 from paraling.features.encoder import SAMPLE_RATE, Encoder
 from paraling.features.moments import Moments
+from paraling.settings.systems import BUILT_IN
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,14 @@ def vectors_of(clips: Sequence[Clip], model: str, depth: int, file: Path) -> np.
         encoder, vectors = Encoder(model=model, layers=range(depth + 1)), []
         signals = read_segments([clip.segment for clip in clips], SAMPLE_RATE)
         for clip, signal in zip(clips, signals, strict=True):
-            seed = f"0 augment {clip.digest} {clip.start} {clip.end}"
+            seed = f"0 copy1 {clip.digest} {clip.start} {clip.end}"  # as in the pipeline
             both = [
-                apply_changes(signal, SAMPLE_RATE, [*first, *DEFAULT_PREPARATION], seed)[0]
+                apply_changes(
+                    signal,
+                    SAMPLE_RATE,
+                    [*first, *BUILT_IN["whisper"].get("prepare", ["edges", "level"])],
+                    seed,
+                )[0]
                 for first in ([], ["degrade"])
             ]
             vectors.append(

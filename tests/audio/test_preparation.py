@@ -77,6 +77,15 @@ def test_a_held_vowel_is_kept_whole(rate, pitch, envelope_db):
         np.testing.assert_array_equal(prepared(np.pad(held, 777), rate), prepared(held, rate))
 
 
+def test_a_margin_keeps_some_of_each_pause_but_no_digital_silence():
+    rng = np.random.default_rng(0)
+    signal = utterance(rng)
+    signal += hiss(rng, len(signal), 1e-4)
+    start, stop = sound_span(signal, RATE)
+    assert sound_span(signal, RATE, 0.15) == (start - 2400, stop + 2400)
+    assert sound_span(np.pad(signal, 7000), RATE, 1) == (7000, 7000 + len(signal))
+
+
 def test_a_vowel_is_not_taken_for_the_background_of_a_cough():
     rng = np.random.default_rng(0)
     signal = np.concatenate([hiss(rng, 3200, 0.25), vowel(2) / 2, np.zeros(8000, np.float32)])

@@ -16,6 +16,7 @@ from paraling.cli.export import export
 from paraling.errors import ParalingError
 from paraling.evaluation.calibration import Calibration
 from paraling.features import onnx_graph
+from paraling.features.corpus_norm import CorpusNormalisation
 from paraling.features.encoder import Encoder
 from paraling.features.encoder_onnx import open_session
 from paraling.features.moments import Moments
@@ -43,7 +44,7 @@ def whisper(tmp_path_factory):
         yield str(write_whisper(tmp_path_factory.mktemp("whisper")))
 
 
-def fitted(whisper, machine=None, prepare=("edges", "level"), precision="int8"):
+def fitted(whisper, machine=None, prepare=("edges", "level"), precision="int8", centre=False):
     machine = machine or Svm(complexity=1, scaling="standard", normalise=True, loss="squared")
     steps = {
         "audio": Preparation(changes=list(prepare)),
@@ -53,6 +54,10 @@ def fitted(whisper, machine=None, prepare=("edges", "level"), precision="int8"):
     data, y = [clip(0.5 + n / 20, 0.1 + n % 3 / 10) for n in range(9)], np.arange(9) % 3
     for step in steps.values():
         data = step.transform(data)
+    if centre:
+        corpora, centring = np.repeat(["a", "b", "c"], 3), CorpusNormalisation(corpus="b")
+        steps["corpus_vectors"] = centring.fit(data, None, corpora, np.zeros(9, bool))
+        data = centring.transform(data, corpora)
     targets = y if isinstance(machine, Svr) else np.array(CLASSES)[y]
     steps[type(machine).__name__.lower()] = machine.fit(data, targets)
     stages = []
@@ -69,7 +74,12 @@ def answers(session, output, clips):
 
 
 @pytest.mark.parametrize(
-    "keys", [{}, {"prepare": []}, {"prepare": ["level"], "precision": "float"}]
+    "keys",
+    [
+        {},
+        {"prepare": [{"kind": "edges", "margin": 0.15}], "centre": True},
+        {"prepare": ["level"], "precision": "float"},
+    ],
 )
 def test_the_file_gives_the_models_probabilities(whisper, keys):
     model = fitted(whisper, **keys)

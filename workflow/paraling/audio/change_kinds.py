@@ -24,9 +24,11 @@ class Edges(ChangeSettings):
     kind: Literal["edges"] = Field(
         default="edges", description="Cut the pauses before and after the sound."
     )
+    margin: float = Field(default=0, ge=0, le=10, description="The seconds of each that stay.")
 
     def phrase(self) -> str:
-        return "trimming of leading and trailing pauses"
+        kept = f" to {self.margin:g} s" if self.margin else ""
+        return f"trimming of leading and trailing pauses{kept}"
 
 
 class Level(ChangeSettings):
@@ -137,7 +139,6 @@ CHANGE_KINDS: dict[str, type[ChangeSettings]] = {
     "gain": Gain,
     "degrade": Degrade,
 }
-DEFAULT_PREPARATION = (Edges(), Level())
 
 
 def parse_change(given: Any) -> ChangeSettings:

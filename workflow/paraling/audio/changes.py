@@ -63,8 +63,8 @@ def _changed(
     """The changed clip, and the number of samples that it lost at its start."""
     cut = 0
     match change:
-        case kinds.Edges():
-            cut, stop = sound_span(signal, rate)
+        case kinds.Edges(margin=margin):
+            cut, stop = sound_span(signal, rate, margin)
             return signal[cut:stop], int(cut)
         case kinds.Level():
             return at_fixed_level(signal, rate), 0

@@ -31,9 +31,10 @@ _NOTHING = 10 ** (-85 / 20)  # RMS; two steps of 16-bit audio
 _HIGHEST_AMPLITUDE = 0.5  # of the loudest sound; its single peaks are higher
 
 
-def sound_span(signal: np.ndarray, sample_rate: int) -> tuple[int, int]:
+def sound_span(signal: np.ndarray, sample_rate: int, margin: float = 0) -> tuple[int, int]:
     """The start and stop, in samples, of a mono clip without its leading and trailing pauses.
 
+    Up to `margin` seconds of each pause stay, but no digital silence at the clip's ends.
     The span lasts at least 0.1 s if the clip does. A clip with no sound is kept whole.
     """
     start, stop = _extent(signal != 0)
@@ -44,6 +45,7 @@ def sound_span(signal: np.ndarray, sample_rate: int) -> tuple[int, int]:
         lambda: _pauses(clip, frames, origin, sample_rate),
         lambda: np.zeros(2, np.int64),
     )
+    pauses = np.maximum(pauses - round(margin * sample_rate), 0)
     shortest = math.ceil(SHORTEST_CLIP_SECONDS * sample_rate)
     length = np.minimum(np.maximum(clip.size - pauses.sum(), shortest), signal.size)
     start = np.minimum(start + pauses[0], signal.size - length)

@@ -55,7 +55,9 @@ class Graph:
         outer, self._nodes = self._nodes, []
         outputs = build()
         nodes, self._nodes = self._nodes, outer
-        return helper.make_graph(nodes, self.new_name("body"), *map(_declared, (inputs, outputs)))
+        return helper.make_graph(
+            nodes, self.new_name("body"), _declared(inputs), _declared(outputs)
+        )
 
     def model(
         self, inputs: Shapes, outputs: Shapes, weights: Path | None = None, **metadata: str

@@ -97,7 +97,7 @@ class Traced(NDArrayOperatorsMixin):
     def __setitem__(self, key: "Traced", values: Any) -> None:
         """For a vector: one value under a mask, or a value for each of some places."""
         if key.dtype == np.bool:
-            self.name = np.where(key, values, self).name  # type: ignore[attr-defined]
+            self.name = _where(self, key, values, self).name
         else:
             self.name = self.op("ScatterElements", self, key, _operand(values, self.dtype)).name
 

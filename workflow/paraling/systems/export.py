@@ -17,7 +17,11 @@ from paraling.features.onnx_graph import Graph, Shapes
 from paraling.features.onnx_trace import Traced
 from paraling.systems.model import Model
 
-_CHAINS = [["audio", "encoder", "moments", last] for last in ("svm", "svr")]
+_CHAINS = [
+    ["audio", "encoder", "moments", *centring, last]
+    for centring in ([], ["corpus_vectors"])
+    for last in ("svm", "svr")
+]
 
 
 def onnx_model(model: Model) -> bytes:
@@ -27,16 +31,18 @@ def onnx_model(model: Model) -> bytes:
             f"{model.name}: It cannot be exported, since {obstacle}. "
             "A model of the built-in system `whisper` can. `paraling predict` applies any model."
         )
-    preparation, encoder, _, machine = model.estimators.values()
+    preparation, encoder, _, *centring, machine = model.estimators.values()
     graph = Graph()
     audio: Any = Traced(graph, "audio", np.dtype(np.float32))
     signal = np.clip(_at_least(audio, 1), -1, FULL_SCALE)
     for change in map(parse_change, preparation.changes):
         if isinstance(change, Edges):
-            signal = signal[slice(*sound_span(signal, SAMPLE_RATE))]
+            signal = signal[slice(*sound_span(signal, SAMPLE_RATE, change.margin))]
         else:
             signal = at_fixed_level(signal, SAMPLE_RATE)
-    row = (_vector(encoder, signal) - machine.scaling_.origin_) * machine.scaling_.factor_
+    vector = _vector(encoder, signal)
+    mean = sum(step.means_[step.corpora_.index(step.corpus)] for step in centring)
+    row = (vector - mean - machine.scaling_.origin_) * machine.scaling_.factor_
     scores = machine.vectors_ @ row + machine.intercepts_
     if model.classes:
         results = {"probabilities": scores.op("Softmax", scores * model.calibration.slope_)}
@@ -64,7 +70,7 @@ def _obstacle(model: Model) -> str | None:
         return "its features come from openSMILE, a program that ONNX cannot hold"
     if (names := [stage.part.name for stage in stages]) not in _CHAINS:
         return f"its parts are {', '.join(names)}, and not {', '.join(_CHAINS[0])}"
-    preparation, encoder, _, machine = model.estimators.values()
+    preparation, encoder, *_, machine = model.estimators.values()
     for change in map(parse_change, preparation.changes):
         if not isinstance(change, Edges | Level):
             return f"its `prepare` has `{change.kind}`, and only `edges` and `level` are exported"
