@@ -29,6 +29,17 @@ def test_a_runs_predictions_give_the_runs_tables(tmp_path):
         pd.testing.assert_frame_equal(table, expected, check_dtype=False)
 
 
+@pytest.mark.parametrize("threshold", [None, 0.45])
+def test_a_runs_decisions_give_the_runs_tables(tmp_path, threshold):
+    how = {"by_speaker": True, "repeats": 3, "positive": "calm", "threshold": threshold}
+    write_tables(made_up_outcome(tmp_path, systems=["hmm", "baseline"], **how), tmp_path)
+    found = compare(pd.read_csv(tmp_path / "decisions.csv"), positive="calm")
+    for name, table in found._asdict().items():
+        expected = pd.read_csv(tmp_path / f"{name}.csv").query("partition == 'test'")
+        expected = expected.reset_index(drop=True).assign(marks="", clips=12)
+        pd.testing.assert_frame_equal(table, expected[table.columns], check_dtype=False)
+
+
 def test_rows_pair_by_clip_whatever_their_order_and_types():
     theirs = THEIRS[::-1].astype({"label": float, "speaker": str})
     scores, comparisons = compare(OURS.assign(task="t"), theirs, compare_to="theirs")
@@ -80,6 +91,8 @@ def test_options_are_checked():
         compare(OURS, compare_to="mine")
     with pytest.raises(ParalingError, match="classification or regression"):
         compare(OURS, kind="ranking")
+    with pytest.raises(ParalingError, match="`positive` is `ill`"):
+        compare(OURS, positive="ill")
     with pytest.raises(ParalingError, match="Regression needs numbers"):
         compare(OURS.assign(label="calm"), kind="regression")
     with pytest.raises(ParalingError, match="nothing to score"):

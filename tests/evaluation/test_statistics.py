@@ -73,6 +73,14 @@ def test_intervals_cover_and_the_test_holds_its_level(design):
     assert shares["null rejected"] <= 7
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("speakers", "repeats"), [(10, 1), (30, 1), (10, 3)])
+def test_two_class_intervals_cover_where_models_are_fitted_on_each_others_folds(speakers, repeats):
+    shares = SIMULATION["simulate_fitted"](speakers, repeats, shift=1.5, runs=300)
+    for name in ("uar", "auc", "auc difference", "sensitivity", "specificity", "ppv", "npv"):
+        assert shares[name] >= 90, name
+
+
 @given(
     st.lists(st.tuples(*[st.integers(0, 3)] * 4), min_size=1, max_size=20),
     st.sampled_from(["uar", "ccc", "auc"]),

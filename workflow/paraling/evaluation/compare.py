@@ -1,12 +1,14 @@
 """Scores, intervals and paired tests for tables of predictions, by the code that a run uses."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
 
-from paraling.corpus.dataset import Clip, Dataset, Task, TaskKind
+from paraling.corpus.dataset import Clip, Dataset, Fold, Task, TaskKind
+from paraling.corpus.scoring import Scoring
 from paraling.errors import ParalingError
 from paraling.evaluation import result_rows
 from paraling.evaluation.outcome import Outputs, SystemOutcome, TaskOutcome
@@ -14,8 +16,8 @@ from paraling.evaluation.results import assess
 from paraling.wording import counted, first_few, listing
 
 _REQUIRED = ["system", "file", "speaker", "label", "prediction"]
-_IDENTITY = ["file", "start", "end", "channel"]  # of a clip within its corpus
-_TEXT = ["corpus", "task", "system", "speaker", *_IDENTITY]
+_IDENTITY = ["file", "start", "end", "channel", "repeat"]  # of a row within its task and system
+_TEXT = ["corpus", "task", "system", "speaker", "fold", *_IDENTITY]
 
 
 class Compared(NamedTuple):
@@ -26,7 +28,10 @@ class Compared(NamedTuple):
 
 
 def compare(
-    *predictions: pd.DataFrame, compare_to: str | None = None, kind: TaskKind | None = None
+    *predictions: pd.DataFrame,
+    compare_to: str | None = None,
+    kind: TaskKind | None = None,
+    positive: str | None = None,
 ) -> Compared:
     """Score each system with a 95 % interval over speakers, and test it against one of them.
 
@@ -37,11 +42,15 @@ def compare(
         `system`, `file`, `speaker`, `label` and `prediction`. `start`, `end` and `channel` tell
         the clips of one file apart, and `corpus` and `task` tell tasks apart. For two classes,
         `score_CLASS` or `probability_CLASS` give the AUC. Rows with no label are left out.
+        `repeat` tells draws of the folds apart, and `unit` may stand for `file`, as it does in
+        decisions.csv.
     compare_to
         The system that the others are tested against. By default, each task's first.
     kind
         "classification" or "regression". By default a task is regression if it has no class
         scores, its labels and predictions are all numbers, and some prediction is not whole.
+    positive
+        Of two classes, the one whose sensitivity, specificity and predictive values are wanted.
 
     Returns
     -------
@@ -58,9 +67,13 @@ def compare(
         raise ParalingError(f"`kind` is classification or regression, not {kind!r}.")
     clips: list[Clip] = []
     outcomes = [
-        _task(rows, clips, compare_to, kind)
+        _task(rows, clips, compare_to, kind, positive)
         for _, rows in _joined(predictions).groupby(["corpus", "task"], sort=False)
     ]
+    if positive is not None and not any(outcome.task.scoring.positive for outcome in outcomes):
+        raise ParalingError(
+            f"`positive` is `{positive}`, which is not one of a task's two classes."
+        )
     tasks = assess(Dataset(clips, [outcome.task for outcome in outcomes]), outcomes)
     scores = [row for task in tasks for row in result_rows.score_rows(task)]
     comparisons = [row for task in tasks for row in result_rows.comparison_rows(task)]
@@ -79,6 +92,8 @@ def _joined(tables: Iterable[Any]) -> pd.DataFrame:
                 f"Table {number} is a {type(table).__name__}. Give each table as a DataFrame, "
                 "as in compare(ours, theirs, compare_to='baseline')."
             )
+        if "file" not in table:
+            table = table.rename(columns={"unit": "file"})
         if missing := [f"`{name}`" for name in _REQUIRED if name not in table]:
             raise ParalingError(
                 f"Table {number} has no column {listing(missing, 'or')}. "
@@ -118,7 +133,11 @@ def _text(cell: Any) -> str:
 
 
 def _task(
-    rows: pd.DataFrame, clips: list[Clip], compare_to: str | None, kind: TaskKind | None
+    rows: pd.DataFrame,
+    clips: list[Clip],
+    compare_to: str | None,
+    kind: TaskKind | None,
+    positive: str | None,
 ) -> TaskOutcome:
     """One task's rows as the outcome of a run. Its clips are appended to `clips`."""
     corpus, name = rows["corpus"].iloc[0], rows["task"].iloc[0]
@@ -148,7 +167,13 @@ def _task(
         for (file, *_), speaker in first["speaker"].items()
     ]
     labels = dict(zip(positions.tolist(), first["label"].tolist(), strict=True))
-    task = Task(corpus, name, kind, labels, [], "")
+    _, draws = np.unique(first.index.get_level_values("repeat").to_numpy(str), return_inverse=True)
+    names = np.array([f"{draw} {fold}" for draw, fold in zip(draws, first["fold"], strict=True)])
+    repeats = dict(zip(names.tolist(), draws.tolist(), strict=True))
+    folds = [Fold(fold, [], [], [], draw + 1) for fold, draw in repeats.items()]
+    task = Task(corpus, name, kind, labels, folds, "")
+    if len(task.classes) == 2 and _text(positive) in task.classes:
+        task = replace(task, scoring=Scoring(positive=_text(positive)))
     outcomes = []
     for system, its_rows in systems.items():
         known = its_rows["prediction"].isin(task.classes)
@@ -159,7 +184,7 @@ def _task(
                 f"{first_few(task.classes)}. Spell them alike, or set `kind`."
             )
         marks = [f"{system} also predicts {strays}, which no clip has as its label"] * bool(strays)
-        test = Outputs(positions, np.full(len(first), ""), _outputs(its_rows, task.classes))
+        test = Outputs(positions, names, *_outputs(its_rows, task))
         no_devel = Outputs(test.clips[:0], test.folds[:0], test.values[:0])
         outcomes.append(SystemOutcome(system, {}, [], {}, no_devel, test, False, marks))
     return TaskOutcome(task, task.classes, outcomes, compare_to or next(iter(systems)))
@@ -180,7 +205,7 @@ def _paired(rows: pd.DataFrame, where: str) -> dict[str, pd.DataFrame]:
         if len(repeated := its_rows.index[its_rows.index.duplicated()].unique()):
             raise ParalingError(
                 f"{where}`{name}` has several rows for {named(repeated)}. Keep one for each clip, "
-                "or tell them apart by `task`, `start`, `end` or `channel`."
+                "or tell them apart by `task`, `start`, `end`, `channel` or `repeat`."
             )
         for has, lacks in ((first, name), (name, first)):
             if len(extra := systems[has].index.difference(systems[lacks].index)):
@@ -201,15 +226,25 @@ def _paired(rows: pd.DataFrame, where: str) -> dict[str, pd.DataFrame]:
     return systems
 
 
-def _outputs(rows: pd.DataFrame, classes: list[str]) -> np.ndarray:
+def _outputs(rows: pd.DataFrame, task: Task) -> tuple[np.ndarray, ...]:
     """One system's outputs: its class scores if they lead to its predictions, else 0 and 1."""
-    if not classes:
-        return rows[["prediction"]].to_numpy(float)
+
+    def numbers(*columns: str) -> np.ndarray:
+        given = rows.reindex(columns=columns)
+        return given.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+
+    if not (classes := task.classes):
+        return (numbers("prediction"),)
+    scores, shares = (numbers(*(f"{k}_{c}" for c in classes)) for k in ("score", "probability"))
     # A prediction that is no clip's label is always wrong, and gets a column after the classes.
     predicted = pd.Index(classes).get_indexer(pd.Index(rows["prediction"]))
-    for prefix in ("score", "probability"):
-        given = rows.reindex(columns=[f"{prefix}_{name}" for name in classes])
-        values = given.apply(pd.to_numeric, errors="coerce").to_numpy(float)
-        if np.isfinite(values).all() and np.array_equal(values.argmax(axis=1), predicted):
-            return values
-    return np.eye(len(classes) + 1)[predicted]
+    ranking = [values for values in (scores, shares) if np.isfinite(values).all()]
+    if task.scoring.positive and ranking:
+        positive, thresholds = classes.index(task.scoring.positive), numbers("threshold")[:, 0]
+        found = shares[:, positive] >= thresholds
+        if np.array_equal(np.where(found, positive, 1 - positive), predicted):
+            return ranking[0], shares, thresholds
+    for values in ranking:
+        if np.array_equal(values.argmax(axis=1), predicted):
+            return (values,)
+    return (np.eye(len(classes) + 1)[predicted],)

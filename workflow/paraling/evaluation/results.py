@@ -175,7 +175,7 @@ class TaskResults:
         ours, theirs = result.rows, reference.rows
         gains = ours.difference(theirs), ours.difference(theirs, "auc")
         mcnemar = None
-        if not self.regression and len(np.unique(ours.clips)) == len(ours):
+        if not self.regression and self.repeats == 1 and len(np.unique(ours.clips)) == len(ours):
             mcnemar = statistics.mcnemar(ours.decisions.correct, theirs.decisions.correct)
         return Comparison(result, reference, *gains, mcnemar, self.scarcity is not None)
 

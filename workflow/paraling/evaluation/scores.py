@@ -260,7 +260,7 @@ class Scores:
             # A recall is the UAR of one class's rows, and a predictive value is the recall of the
             # table with labels and predictions swapped.
             plain = self._samples("uar")
-            swapped = [Sample(predicted, truth, speakers) for truth, predicted, speakers in plain]
+            swapped = [s._replace(truth=s.predicted, predicted=s.truth) for s in plain]
             samples |= {
                 "sensitivity": _rows_of(self.positive, plain),
                 "specificity": _rows_of(1 - self.positive, plain),
@@ -284,9 +284,10 @@ class Scores:
         return statistics.difference(measure, self._samples(measure), reference._samples(measure))
 
     def _samples(self, measure: Measure) -> list[Sample]:
+        crossed = metrics.varies(self.draws[0].folds)
         return [
-            Sample(draw.truth, draw.margins if measure == "auc" else draw.predicted, draw.speakers)
-            for draw in self.draws
+            Sample(d.truth, d.margins if measure == "auc" else d.predicted, d.speakers, crossed)
+            for d in self.draws
         ]
 
 
@@ -297,5 +298,5 @@ def task_repeats(task: Task) -> int:
 
 def _rows_of(label: int, draws: Sequence[Sample]) -> list[Sample]:
     """The rows with one true class, from each draw that has any."""
-    chosen = (Sample(*(column[draw.truth == label] for column in draw)) for draw in draws)
+    chosen = (draw.take(draw.truth == label) for draw in draws)
     return [draw for draw in chosen if len(draw.truth)]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtr, stdtr, stdtrit
 
 from paraling.evaluation.jackknife import Measure, jackknife
-from paraling.evaluation.metrics import varies
+from paraling.evaluation.metrics import auc, varies
 
 ALPHA = 0.05
 
@@ -19,6 +19,10 @@ class Sample(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray  # what the `Measure` takes
     speakers: np.ndarray
+    crossed: bool = False  # the rows come from several folds, which trained on each other's rows
+
+    def take(self, rows: np.ndarray) -> "Sample":
+        return Sample(self.truth[rows], self.predicted[rows], self.speakers[rows], self.crossed)
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,9 @@ class McNemar:
 
 def estimate(measure: Measure, draws: Sequence[Sample], alpha: float = ALPHA) -> Estimate:
     """The mean score of the draws, with an interval that stays within the score's range."""
-    score, error = _mean_and_error([jackknife(measure, *draw) for draw in draws])
+    score, error = _mean_and_error([jackknife(measure, *draw[:3]) for draw in draws])
+    if measure == "auc" and draws[0].crossed:
+        error *= _fold_dependence(score)
     rows, freedom = _sizes(measure, draws)
     t = stdtrit(freedom, 1 - alpha / 2)
     if np.isnan(t):
@@ -72,8 +78,13 @@ def difference(
 ) -> Difference:
     """The mean gain over another system on the same rows, with a two-sided t-test."""
     pairs = [(ours, theirs.predicted) for ours, theirs in zip(draws, reference, strict=True)]
-    gain, error = _mean_and_error([jackknife(measure, *ours, theirs) for ours, theirs in pairs])
-    _, freedom = _sizes(measure, draws)
+    gain, error = _mean_and_error([jackknife(measure, *ours[:3], theirs) for ours, theirs in pairs])
+    rows, freedom = _sizes(measure, draws)
+    if measure == "auc":
+        if draws[0].crossed:
+            aucs = [auc(each.truth, each.predicted) for each in (*draws, *reference)]
+            error *= _fold_dependence(float(np.mean(aucs)))
+        error = max(error, 1 / rows)  # two perfect rankings of a few rows need not be equally good
     if np.isnan(freedom):
         return Difference(gain, error=error)
     reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
@@ -81,7 +92,7 @@ def difference(
     # The speakers on whom the systems differ can show no more than that they all agree.
     differing = [
         speakers[(ours == truth) != (theirs == truth) if measure == "uar" else ours != theirs]
-        for (truth, ours, speakers), theirs in pairs
+        for (truth, ours, speakers, _), theirs in pairs
     ]
     unanimous = 2.0 ** (1 - len(np.unique(np.concatenate(differing))))
     limit = {"ccc": 2.0, "mae": np.inf}.get(measure, 1.0)
@@ -115,6 +126,15 @@ def _mean_and_error(draws: list[tuple[float, float]]) -> tuple[float, float]:
     return float(values.mean()), float(np.sqrt(np.mean(errors**2)))
 
 
+def _fold_dependence(auc: float) -> float:
+    """The factor on an AUC's standard error for folds that trained on each other's speakers.
+
+    Two speakers who are alike by luck help each other in both of their folds. That doubles the
+    variance where the models learnt only noise, and adds nothing where they are never wrong.
+    """
+    return float(np.sqrt(1 + min(2 * (1 - auc), 1)))
+
+
 def _sizes(measure: Measure, draws: Sequence[Sample]) -> tuple[float, float]:
     """A typical draw's effective number of rows, and its degrees of freedom.
 
@@ -122,7 +142,7 @@ def _sizes(measure: Measure, draws: Sequence[Sample]) -> tuple[float, float]:
     The degrees of freedom are the speakers less one, and NaN if there is only one speaker.
     """
     sizes = []
-    for truth, _, speakers in draws:
+    for truth, _, speakers, _ in draws:
         weights = np.full(len(truth), 1 / len(truth))  # each row's share of the score
         if measure in ("uar", "auc"):
             _, codes, counts = np.unique(truth, return_inverse=True, return_counts=True)
