@@ -7,6 +7,7 @@ import soundfile
 
 from paraling.corpus.dataset import Clip, Dataset, Fold, Task
 from paraling.corpus.scoring import Scoring
+from paraling.corpus.settings import CorpusSettings
 from paraling.evaluation.outcome import (
     HmmExhibit,
     Mask,
@@ -117,11 +118,15 @@ def made_up_outcome(
     config = {
         "seed": 0,
         "sample_rate": 16000,
-        "corpora": {corpus: {"noise": None, "tasks": {o.task.name: {} for o in outcomes}}},
+        "corpora": {corpus: corpus_config(tasks=[outcome.task.name for outcome in outcomes])},
         "report": ReportSettings(**report or {}).model_dump(),
     }
     dataset = Dataset(clips, [outcome.task for outcome in outcomes], ["The data are synthetic."])
     return RunOutcome(dataset, outcomes, config, {"paraling": "0.1.0"}, {"train_svm": 1.5})
+
+
+def corpus_config(**keys):
+    return CorpusSettings(manifest="made-up.csv", **keys).model_dump(mode="json")
 
 
 def _system(name, task, classes, truth, grid, frames, rng, threshold):

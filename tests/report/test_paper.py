@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from made_up_outcome import made_up_outcome
+from made_up_outcome import corpus_config, made_up_outcome
 from paraling.evaluation import metrics
 from paraling.evaluation.groups import grouped
 from paraling.parts.register import loaded_parts
@@ -36,10 +36,10 @@ def study(tmp_path_factory):
     )
     for clip in outcome.dataset.clips:
         clip.groups["Age"] = "" if clip.speaker == "00" else f"{20 + int(clip.speaker)},0"
-    outcome.config["corpora"]["made-up"] |= {
-        "where": {"vowel": ["a", "i"], "age": {"from": 18}},
-        "tasks": {"mood": {"column": "PHQ", "map": {"x": "9"}, "drop": ["-1"], "threshold": 9.5}},
-    }
+    outcome.config["corpora"]["made-up"] = corpus_config(
+        where={"vowel": ["a", "i"], "age": {"from": 18}},
+        tasks={"mood": {"column": "PHQ", "map": {"x": "9"}, "drop": ["-1"], "threshold": 9.5}},
+    )
     write_tables(outcome, folder)
     write_report(outcome, folder)
     return folder
@@ -113,7 +113,7 @@ def test_the_methods_say_how_the_labels_were_derived(study):
     count = (pd.read_csv(study / "decisions.csv").query("repeat == 1").label == CLASSES[0]).sum()
     for fact in (
         f"{CLASSES[0]} ({count} clips, {count // 2} speakers)",
-        "“vowel” is “a” or “i” and “age” is from 18",
+        "“vowel” is “a” or “i” and “age” is at least 18",
         *("column “PHQ”", "“x” as “9”", "labelled “-1” were left out", "classes at 9.5"),
         *("“speaker” got one decision", "sensitivity of 90 %", "paraling 0.1.0", "(Holm 1979)"),
     ):

@@ -11,7 +11,6 @@ from paraling.evaluation.results import TaskResults, label_marks
 from paraling.report.controls import control_sentences
 from paraling.report.differences_chapter import effect_sentences
 from paraling.report.participants import own_clips
-from paraling.sections import listed
 from paraling.wording import counted, either, listing, value_text
 
 _NOT_LISTED = ("paraling", "snakemake", "matplotlib")  # named apart, or with no share in a result
@@ -90,29 +89,29 @@ def _derivation(
     results: TaskResults, keys: dict[str, Any], corpus: dict[str, Any]
 ) -> Iterator[str]:
     """How the table's cells became labels, in the order in which that was done."""
-    if where := corpus.get("where"):
-        yield f"Only rows were used whose {listing(map(_condition, where.items()))}."
-    columns = listed(keys.get("column") or results.task.name)
+    if where := corpus["where"]:
+        yield f"Only rows were used whose {listing(_condition(*pair) for pair in where.items())}."
+    columns = keys["column"] or [results.task.name]
     yield f"The labels come from the column{'s' * (len(columns) > 1)} {_quoted(columns)}."
-    renames = [corpus.get("values", {}).get(column, {}) for column in columns]
-    for renamed in filter(None, [*renames, keys.get("map")]):
+    renames = [corpus["values"].get(column, {}) for column in columns]
+    for renamed in filter(None, [*renames, keys["map"]]):
         yield f"We read {listing(f'“{old}” as “{new}”' for old, new in renamed.items())}."
-    if dropped := keys.get("drop"):
+    if dropped := keys["drop"]:
         yield f"Clips labelled {_quoted(dropped, 'or')} were left out."
     if raters := getattr(results.task, "raters", None):
         cited = " (Krippendorff 2011)" * (raters.alpha is not None)
         yield f"{raters.sentence.removesuffix('.')}{cited}."
-    if keys.get("threshold") is not None:
-        cuts = listing(map(value_text, listed(keys["threshold"])))
+    if threshold := keys["threshold"]:
+        cuts = listing(map(value_text, threshold))
         yield f"The values were cut into classes at {cuts}; a value at a cut is in the lower class."
 
 
-def _condition(where: tuple[str, Any]) -> str:
-    column, kept = where
-    if isinstance(kept, dict):
-        bounds = (f"{word} {value_text(end)}" for word, end in kept.items() if end is not None)
-        return f"“{column}” is {' '.join(bounds)}"
-    return f"“{column}” is {_quoted(listed(kept), 'or')}"
+def _condition(column: str, kept: dict[str, Any]) -> str:
+    lists = {"among": "", "without": "other than "}
+    bounds = {"lowest": "at least", "highest": "at most"}
+    terms = [words + _quoted(kept[key], "or") for key, words in lists.items() if kept[key]]
+    terms += [f"{words} {kept[key]:g}" for key, words in bounds.items() if kept[key] is not None]
+    return f"“{column}” is {' and '.join(terms) or 'anything'}"
 
 
 def _quoted(values: list[Any], last: str = "and") -> str:
