@@ -55,6 +55,7 @@ RELIED_ON = {
     f"{SLURM}:Executor.run_array_jobs": ["exc_info=True"],
     f"{SLURM}:Executor.check_active_jobs": [
         "= await query_job_status(",
+        "self.next_seconds_between_status_checks + 10",
         "query_job_status_squeue(self.run_uuid)",
         "else:  # still running?\n                    yield j",
     ],

@@ -156,6 +156,8 @@ async def _query_and_note_states(command: str, log: Any) -> Any:
 class _SlurmExecutor(slurm.Executor):
     """The plugin's own waits for ever after a group's failed submission or an unknown state."""
 
+    next_seconds_between_status_checks: float
+
     def run_job(self, job: Any) -> None:
         try:
             super().run_job(job)
@@ -163,6 +165,9 @@ class _SlurmExecutor(slurm.Executor):
             self.report_job_error(slurm.SubmittedJobInfo(job), f"{error.__context__ or error}")
 
     async def check_active_jobs(self, active_jobs: list[Any]) -> AsyncIterator[Any]:
+        # The pause between checks grows by 10 s each time, or by the first pause if that is less.
+        first = self.workflow.executor_settings.init_seconds_before_status_checks
+        longest = self.next_seconds_between_status_checks + first
         async for job in super().check_active_jobs(active_jobs):
             state = _slurm_states.get(job.external_jobid, "PENDING")
             if state in _UNFINISHED or await self._is_requeued(job.external_jobid):
@@ -170,6 +175,9 @@ class _SlurmExecutor(slurm.Executor):
             else:
                 reason = f"SLURM job {job.external_jobid} has ended: {state}."
                 self.report_job_error(job, reason, aux_logs=[job.aux["slurm_logfile"]])
+        self.next_seconds_between_status_checks = min(
+            self.next_seconds_between_status_checks, longest
+        )
 
     async def _is_requeued(self, job_id: str) -> bool:
         states, _ = await query_job_status(slurm.query_job_status_squeue(self.run_uuid), logger)
