@@ -55,6 +55,7 @@ dependencies:
       - pycparser==3.12 ; implementation_name != 'PyPy'
       - pydantic==2.14.4
       - pydantic-core==2.50.5
+      - pympi-ling==1.71
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
       - pyyaml==6.0.5

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from paraling.audio.reading import Segment
+from paraling.corpus.raters import Raters
 from paraling.corpus.scoring import Scoring
 
 Label = str | float
@@ -66,6 +67,7 @@ class Task:
     protocol: str  # in words, for the report: "leave one speaker out"
     speaker_overlap: bool = False
     scoring: Scoring = field(default_factory=Scoring)
+    raters: Raters | None = None  # how its labels were made, if from several ratings
     marks: list[str] = field(default_factory=list)  # findings of the check that bear on its scores
 
     @property

@@ -70,8 +70,8 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
     corpus.notes += [f"task {name}: {gap}" for gap in gaps]
     marks = ["speakers assumed distinct"] * corpus.settings.speaker_per_clip
     scoring = read_scoring(corpus.settings.tasks[name], rows, labels, folds, corpora)
-    overlap = corpus.speaker_overlap
-    return Task(corpus.name, name, kind, labels | lent, folds, protocol, overlap, scoring, marks)
+    overlap, raters, labels = corpus.speaker_overlap, corpus.raters.get(name), labels | lent
+    return Task(corpus.name, name, kind, labels, folds, protocol, overlap, scoring, raters, marks)
 
 
 def _given_split(

@@ -8,15 +8,22 @@ from pydantic import BeforeValidator, Field
 
 from paraling.files import users_path
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.contract import Part, Resources, Settings
+from paraling.parts.contract import Part, Resources, Settings, Tried
 from paraling.parts.stage import Stage
 from paraling.sections import list_of_lists
+from paraling.wording import either
 
 _OPENSMILE = "Eyben, Wöllmer and Schuller 2010"
 
 
 class SmileSettings(Settings):
     feature_set: str
+
+
+def _sets(tried: Tried) -> str:
+    return either(
+        name + " (Eyben et al. 2016)" * ("GeMAPS" in name) for name in tried["feature_set"]
+    )
 
 
 LLDS = Part(
@@ -26,7 +33,7 @@ LLDS = Part(
     gives="frames",
     settings=SmileSettings,
     given=("sample_rate",),
-    sentence="openSMILE gave its {feature_set} low-level descriptors every 10 ms",
+    sentence=lambda tried: f"openSMILE gave its {_sets(tried)} low-level descriptors every 10 ms",
     citation=_OPENSMILE,
     libraries=("opensmile",),
     offered=False,
@@ -40,7 +47,7 @@ SMILE_FUNCTIONALS = Part(
     gives="vectors",
     settings=SmileSettings,
     given=("sample_rate",),
-    sentence="openSMILE gave its {feature_set} functionals of each clip",
+    sentence=lambda tried: f"openSMILE gave its {_sets(tried)} functionals of each clip",
     citation=_OPENSMILE,
     libraries=("opensmile",),
     offered=False,
@@ -82,13 +89,21 @@ def _encoders(settings: EncoderSettings, _: Stage, context: TaskContext) -> Iter
         yield Candidate({"layers": " ".join(map(str, layers))}, whole if layers == needed else some)
 
 
+def _encoder_sentence(tried: Tried) -> str:
+    models = (name + " (Radford et al. 2023)" * ("whisper" in name) for name in tried["model"])
+    return (
+        f"The pretrained encoder {either(models)} gave its layers {either(tried['layers'])}, "
+        f"computed in {either(tried['precision'])}"
+    )
+
+
 ENCODER = Part(
     "encoder",
     "paraling.features.encoder:Encoder",
     takes="audio",
     gives="frames",
     settings=EncoderSettings,
-    sentence="The pretrained encoder {model} gave its layers {layers}, computed in {precision}",
+    sentence=_encoder_sentence,
     resources=Resources(memory_mb=3000, slowness=10),
     recipe=_encoders,
     rule="extract_encoder",

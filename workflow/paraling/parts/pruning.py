@@ -131,6 +131,7 @@ MASKS = Part(
     learns_from="classes",
     settings=PruningSettings,
     sentence=_masks_sentence,
+    citation="Wagner, Lingenfelser and André 2012",
     rule="make_masks",
     job_per_fold=False,
 )

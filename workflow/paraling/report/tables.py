@@ -22,6 +22,7 @@ from paraling.evaluation.result_rows import (
     unit_columns,
 )
 from paraling.evaluation.results import TaskResults, assess
+from paraling.evaluation.robustness import robustness_table
 from paraling.evaluation.scores import Scores
 from paraling.report.controls import control_columns, control_rows
 from paraling.report.summary import summary
@@ -67,11 +68,8 @@ def write_tables(outcome: RunOutcome, folder: Path) -> None:
         columns = [*SYSTEM_COLUMNS, "fold", "unit", "speaker", "clips", "label", "prediction"]
         columns += [*(f"probability_{name}" for name in classes), *_fold_columns(by_unit)]
         _write(folder / "decisions.csv", columns, (row for t in by_unit for row in _decisions(t)))
-    if any(system.variations for task in outcome.tasks for system in task.systems):
-        from paraling.report.variation_chapter import robustness_table  # it loads matplotlib
-
-        if (robustness := robustness_table(tasks))[1]:
-            _write(folder / "robustness.csv", *robustness)
+    if (robustness := robustness_table(tasks))[1]:
+        _write(folder / "robustness.csv", *robustness)
     write_text(folder / "summary.txt", summary(outcome.dataset, tasks))
 
 

@@ -35,6 +35,7 @@ BUILT_IN: dict[str, dict[str, Any]] = {
     "whisper": {
         "type": "svm",
         "encoder": "openai/whisper-small",
+        "prepare": [{"kind": "edges", "margin": 0.15}, "level"],
         "augment": "degrade",
         "scaling": "standard",
         "complexity": 1,

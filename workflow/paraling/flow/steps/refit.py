@@ -41,12 +41,13 @@ def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) ->
     with writing(outputs[0]) as writer:
         writer.write(table)
 
-    # For the report: a linear classifier's weights on its first block, and training curves.
+    # For the report: a linear classifier's weights, if all have a name, and training curves.
     estimator = chain.estimator(last)
     insight: dict[str, Any] = {}
     weights = getattr(estimator, "feature_weights_", None)
-    if weights is not None and (names := chain.feature_names(last.sources[0])):
-        insight["weights"] = {"names": names, "values": weights[: len(names)]}
+    names = weights is not None and chain.feature_names(last.sources[0])
+    if names and np.shape(weights) == (len(names),):
+        insight["weights"] = {"names": names, "values": weights}
     if hasattr(estimator, "curves_"):
         fitted = [chain.estimator(stage) for stage in lineage(last) if stage.part.fitted]
         insight["hop"] = getattr(chain.output(last.sources[0]), "hop", None)
