@@ -72,3 +72,4 @@ dependencies:
       - tzdata==2026.6
       - urllib3==2.8.1
       - wcwidth==0.9.7
+      - webrtcvad-wheels==2.0.14.post1

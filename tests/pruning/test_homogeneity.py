@@ -52,6 +52,17 @@ def test_masks_follow_the_plain_rule(clips, gap, window):
         assert model.describe(X)["emptied"].tolist() == list(emptied)
 
 
+@given(st.lists(flags, min_size=1, max_size=4), st.integers(0, 40))
+def test_the_minimum_length_can_come_before_the_vote(clips, gap):
+    masks = fitted(min_gap=gap / 100, smooth=True, order="gap_first").transform(
+        [*map(ids_of, clips)]
+    )
+    for mask, clip in zip(masks, clips, strict=True):
+        runs = [list(run) for _, run in groupby(clip)]
+        filled = np.array([bool(flag) or len(run) < gap for run in runs for flag in run], bool)
+        assert mask.tolist() == plain_mask(filled, 0, gap)[0]
+
+
 @given(st.lists(st.tuples(flags, flags), min_size=1, max_size=3), st.integers(0, 20), st.booleans())
 def test_chunks_are_kept_or_dropped_whole(pairs, gap, smooth):
     clips, voiced = [clip for clip, _ in pairs], [np.resize(v, len(clip)) for clip, v in pairs]

@@ -39,3 +39,8 @@ def value_text(value: Any) -> str:
 
 def setting_text(setting: dict[str, Any]) -> str:
     return ", ".join(f"{key}: {value_text(value)}" for key, value in setting.items())
+
+
+def size_text(size: float) -> str:
+    """A number of bytes, as in "740 MB"."""
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.{int(size < 1e7)}f} MB"

@@ -44,6 +44,9 @@ class PruningSettings(Settings):
         default=[True],
         description="The majority vote: true (N = M), false, or a length in seconds.",
     )
+    order: Axis[Literal["vote_first", "gap_first"]] = Field(
+        default=["vote_first"], description="Whether the vote or `min_gap` applies first."
+    )
     unit: Axis[Literal["frame", "chunk"]] = Field(
         default=["frame"], description="Judge each frame, or each voiced or unvoiced chunk."
     )
@@ -77,7 +80,7 @@ class PruningSettings(Settings):
         aim = "threshold" if self.threshold else "drop_rate"
         ideas = [
             key
-            for key in ("per_class", "interpolate", "unit")
+            for key in ("per_class", "interpolate", "unit", "order")
             if getattr(self, key) != PruningSettings.model_fields[key].default
         ]
         keys = [*ideas, "clusters", aim, "min_gap", "smooth"]
@@ -93,6 +96,7 @@ PRUNING_PRESETS = {
         threshold=[0.7, 0.85],
         min_gap=[0, 0.25, 0.5, 1],
         smooth=[False, True],
+        order=["gap_first"],
     ),
 }
 
@@ -149,7 +153,7 @@ def mask_stage(frames: Stage, parameters: Mapping[str, Any], context: TaskContex
     """From frames to masks. The workflow and `FramePruner` are both wired here."""
     points = context.stage(FISHER, frames)
     clusters = context.stage(KMEANS, points, picked(parameters, "clusters"))
-    keys = "threshold drop_rate min_gap smooth unit balanced rest_class only_class"
+    keys = "threshold drop_rate min_gap smooth order unit balanced rest_class only_class"
     pitch = {"llds": frames} if parameters.get("unit") == "chunk" else {}
     return context.stage(MASKS, clusters, picked(parameters, keys), **pitch)
 

@@ -27,6 +27,7 @@ class HomogeneityMask(BaseEstimator):
         balanced: Divide each class's counts by its total, so that priors do not matter.
         min_gap: M, the seconds that an inhomogeneous run must last to be dropped.
         smooth: N, the seconds of the majority vote. True is N = M.
+        order: Whether the vote or the minimum length applies first.
         unit: "chunk" keeps or drops whole voiced and unvoiced chunks, by the F0 in `llds`.
         rest_class: A class whose homogeneous clusters are dropped too.
         only_class: Keep this class's homogeneous clusters alone. It does not move the threshold.
@@ -43,6 +44,7 @@ class HomogeneityMask(BaseEstimator):
         balanced: bool = False,
         min_gap: float = 0.25,
         smooth: bool | float = False,
+        order: Literal["vote_first", "gap_first"] = "vote_first",
         unit: Literal["frame", "chunk"] = "frame",
         rest_class: str | None = None,
         only_class: str | None = None,
@@ -52,6 +54,7 @@ class HomogeneityMask(BaseEstimator):
         self.balanced = balanced
         self.min_gap = min_gap
         self.smooth = smooth
+        self.order = order
         self.unit = unit
         self.rest_class = rest_class
         self.only_class = only_class
@@ -117,6 +120,7 @@ class HomogeneityMask(BaseEstimator):
             window=round(float(window) / frames.hop) | 1,
             gap=round(self.min_gap / frames.hop),
             voiced=_voiced(frames, llds) if self.unit == "chunk" else None,
+            gap_first=self.order == "gap_first",
         )
 
     def _check_parameters(self, classes: list[str]) -> None:
@@ -128,6 +132,7 @@ class HomogeneityMask(BaseEstimator):
         check_amount("min_gap", self.min_gap, most=MAX_SECONDS, meaning="seconds")
         if not isinstance(self.smooth, np.bool_):
             check_amount("smooth", self.smooth, most=MAX_SECONDS, meaning="true, false or seconds")
+        check_choice("order", self.order, ("vote_first", "gap_first"))
         check_choice("unit", self.unit, ("frame", "chunk"))
         for name, label in (("rest_class", self.rest_class), ("only_class", self.only_class)):
             if label is not None and str(label) not in classes:

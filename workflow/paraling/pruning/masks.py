@@ -17,17 +17,19 @@ class MaskRule:
     window: int  # N in frames, odd
     gap: int  # M in frames
     voiced: np.ndarray | None = None  # per frame, to decide by chunks
+    gap_first: bool = False  # whether short runs are filled before the vote, or after it
 
     def apply(self, homogeneous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Which frames to keep, and how many per clip, before emptied clips are restored."""
         bounds = np.concatenate([[0], np.cumsum(self.lengths)])
-        keep = homogeneous.copy()
+        keep, kept = homogeneous.copy(), self.lengths.astype(np.int64)
+        if self.gap_first:
+            _fill_short_gaps(keep, bounds, self.gap, kept.copy())
         if self.window > 1:
-            _vote_in_windows(homogeneous, bounds, self.window // 2, keep)
+            _vote_in_windows(keep.copy(), bounds, self.window // 2, keep)
         if self.voiced is not None:
             _vote_in_chunks(keep, bounds, self.voiced)
-        kept = self.lengths.astype(np.int64)
-        _fill_short_gaps(keep, bounds, self.gap, kept)
+        _fill_short_gaps(keep, bounds, 0 if self.gap_first else self.gap, kept)
         return keep, kept
 
     def masks(self, homogeneous: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -37,8 +37,10 @@ class FramePruner(TransformerMixin, BaseEstimator):
     min_gap : float
         The seconds that a run of frames must last to be dropped.
     smooth : bool or float
-        The seconds over which a majority vote first smooths the frames' verdicts. True takes
+        The seconds over which a majority vote smooths the frames' verdicts. True takes
         `min_gap`, and False holds no vote.
+    order : {"vote_first", "gap_first"}
+        Whether the vote or `min_gap` applies first. The second drops far fewer frames.
     unit : {"frame", "chunk"}
         "chunk" keeps or drops whole voiced and unvoiced stretches. It needs openSMILE's F0 column.
     rest_class : str or None
@@ -64,6 +66,7 @@ class FramePruner(TransformerMixin, BaseEstimator):
         balanced: bool | None = None,
         min_gap: float = 0.25,
         smooth: bool | float = True,
+        order: Literal["vote_first", "gap_first"] = "vote_first",
         unit: Literal["frame", "chunk"] = "frame",
         rest_class: str | None = None,
         interpolate: bool = False,
@@ -75,6 +78,7 @@ class FramePruner(TransformerMixin, BaseEstimator):
         self.balanced = balanced
         self.min_gap = min_gap
         self.smooth = smooth
+        self.order = order
         self.unit = unit
         self.rest_class = rest_class
         self.interpolate = interpolate

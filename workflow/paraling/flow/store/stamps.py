@@ -20,8 +20,12 @@ def write_stamp(folder: Path, job_id: str, files: Iterable[str] = (), **facts: A
 
 def read_stamp(folder: Path, job_id: str) -> dict[str, Any] | None:
     """None if the job never started here."""
+    return _read(_path(folder, job_id))
+
+
+def _read(path: Path) -> dict[str, Any] | None:
     try:
-        return json.loads(_path(folder, job_id).read_text())
+        return json.loads(path.read_text())
     except FileNotFoundError:
         return None
     except ValueError:  # a power cut can leave an empty file
@@ -30,6 +34,19 @@ def read_stamp(folder: Path, job_id: str) -> dict[str, Any] | None:
 
 def stamped_files(folder: Path, job_id: str) -> list[str]:
     return list((read_stamp(folder, job_id) or {}).get("sizes", ()))
+
+
+def unneeded_work(folder: Path, jobs: Iterable[Job]) -> dict[Path, list[str]]:
+    """The stamps of jobs that are outdated or not among `jobs`, each with its files in `work/`."""
+    keys, found = {_path(folder, job.id): job.key for job in jobs}, {}
+    for path in (folder / PRIVATE / "stamps").glob("*.json"):
+        stamp = _read(path) or {}
+        files = list(stamp.get("sizes", ()))
+        if all(name.startswith("work/") for name in files) and keys.get(path, "") != stamp.get(
+            "key"
+        ):
+            found[path] = files
+    return found
 
 
 def is_current(folder: Path, job: Job) -> bool:
