@@ -1,5 +1,7 @@
 """`init` writes only what it knows, and asks for the rest. The shipped examples are valid."""
 
+import gzip
+import json
 from pathlib import Path
 
 import pytest
@@ -10,7 +12,16 @@ from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.settings.systems import System
 from paraling.settings.yaml_file import read_yaml
-from small_corpus import as_text, essence, load_all, make_corpus, save, write_noise
+from small_corpus import (
+    as_text,
+    essence,
+    load_all,
+    make_corpus,
+    make_recordings,
+    save,
+    text_grid,
+    write_noise,
+)
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -151,6 +162,90 @@ def test_several_columns_of_labels(tmp_path, rows):
     message, dataset = filled_in("m.csv", "", "emotion")
     assert "Say who speaks" not in message
     assert dataset.tasks[0].name == "emotion"
+
+
+def as_clean(dataset, folder):
+    expected = load_all(
+        folder, {dataset.tasks[0].corpus: {"manifest": "clean.tsv", "tasks": "emotion"}}
+    )
+    return essence(dataset) == essence(expected)
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch):
+    """A folder `study` of recordings, and their rows."""
+    monkeypatch.chdir(tmp_path)
+    turns = make_recordings(tmp_path / "study")
+    (tmp_path / "study/clean.csv").unlink()
+    save(tmp_path / "clean.tsv", [turn | {"file": f"study/{turn['file']}"} for turn in turns])
+    return tmp_path / "study", turns
+
+
+@pytest.mark.parametrize("form", ["json", "text_grids", "tables", "template", "raters"])
+def test_a_folder_in_each_form(tmp_path, study, form):
+    folder, turns = study
+    (folder / "info.json").write_text('{"name": "study"}')
+    if form == "json":
+        (folder / "clips.jsonl.gz").write_bytes(gzip.compress(json.dumps(turns).encode()))
+    if form == "raters":
+        save(folder / "votes.csv", [turn | {"annotator": n} for turn in turns for n in "abc"])
+    if form == "template":
+        for path in folder.glob("*.wav"):
+            (folder / path.stem).mkdir()
+            path.rename(folder / path.stem / path.name)
+        save(folder / "m.csv", [{k: v for k, v in t.items() if k != "file"} for t in turns[::2]])
+        keys = read_yaml(write_config(folder))["corpora"]["study"]
+        assert (keys["columns"], keys["audio"]) == ({"file": "rec_{speaker}"}, "study")
+        return
+    for first, second in zip(turns[::2], turns[1::2], strict=True):
+        name = first.pop("file")[:-4]
+        del second["file"]
+        if form == "tables":
+            save(folder / f"{name}_turns.csv", [first, second])
+        if form == "text_grids":
+            moods = [(t["start"], t["end"], t["emotion"]) for t in (first, second)]
+            tiers = {"speaker": [(0, 1, first["speaker"])], "emotion": moods}
+            (folder / f"{name}.TextGrid").write_text(text_grid(tiers))
+    dataset, text = started(folder)
+    assert as_clean(dataset, tmp_path)
+    assert "score_by" not in text
+
+
+def test_files_of_an_aligner_are_no_labels(study):
+    for path in study[0].glob("*.wav"):
+        tiers = {"words": [(0, 1, "a")], "phones": [(0, 1, "AH")]}
+        path.with_suffix(".TextGrid").write_text(text_grid(tiers))
+    assert "folder" in read_yaml(write_config(study[0]))["corpora"]["study"]
+
+
+def test_audio_folders_for_each_split(tmp_path, rows):
+    for row in rows:
+        (tmp_path / "hub" / row["split"]).mkdir(parents=True, exist_ok=True)
+        (tmp_path / row["file"]).rename(tmp_path / "hub" / row["split"] / row["file"][4:])
+        record = {"file_name": row["file"][4:], "speaker": row["speaker"], "label": row["emotion"]}
+        with (tmp_path / "hub" / row["split"] / "metadata.jsonl").open("a") as file:
+            file.write(json.dumps(record) + "\n")
+    (fold,) = started("hub")[0].tasks[0].folds
+    assert (len(fold.train), len(fold.devel), len(fold.test)) == (12, 4, 8)
+
+
+@pytest.mark.parametrize(("classes", "positive"), [(("HC", "PD"), "PD"), (("calm", "tense"), None)])
+def test_labels_of_speakers(tmp_path, rows, classes, positive):
+    save(tmp_path / "m.csv", [{"file": row["file"], "speaker": row["speaker"]} for row in rows])
+    speakers = dict.fromkeys(row["speaker"] for row in rows)
+    people = [{"speaker": name, "diagnosis": classes[n % 2]} for n, name in enumerate(speakers)]
+    save(tmp_path / "people.csv", people)
+    save(tmp_path / "some_people.csv", people[:3])
+    dataset, text = started("m.csv")
+    assert "join: [people.csv]" in text
+    scoring = dataset.tasks[0].scoring
+    assert (scoring.score_by, scoring.positive) == ("speaker", positive)
+    assert ("add `positive: calm` or `positive: tense`" in text) == (not positive)
+
+
+def test_an_unknown_label_of_speakers_gets_advice(tmp_path, rows):
+    save(tmp_path / "m.csv", [row | {"x": row.pop("emotion")} for row in rows])
+    assert "# Each speaker has one value of age, split." in write_config(Path("m.csv")).read_text()
 
 
 @pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.yaml")), ids=lambda path: path.stem)

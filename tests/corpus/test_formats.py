@@ -6,11 +6,13 @@ import shutil
 
 import pytest
 
+from paraling.corpus.checked_corpus import check_corpus
 from paraling.corpus.readers import table as table_module
 from paraling.corpus.readers.manifest import is_table, read_manifest
 from paraling.corpus.readers.table import TableOptions
 from paraling.corpus.readers.text import read_bytes
 from paraling.corpus.recordings import locate_recordings
+from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from small_corpus import (
     as_text,
@@ -266,6 +268,9 @@ def test_a_tier_for_each_speaker(tmp_path, turns):
         (tmp_path / f"{name}.TextGrid").write_text(text_grid(tiers).rstrip(), encoding="utf-16")
     keys = {"manifest": "*.TextGrid", "columns": {"speaker": "tier", "emotion": "text"}}
     assert essence(load(tmp_path, **keys)) == clean(tmp_path)
+    assert "No file has the tier `p6`" in refusal(
+        tmp_path, **keys, tables=[f"p{n}" for n in range(1, 7)]
+    )
 
 
 def test_another_tier_describes_a_clip_only_where_it_is_clear(tmp_path):
@@ -357,3 +362,27 @@ def test_shared_cases(tmp_path, shared, case):
         ]
         moods = ["tense", "tense", "calm", "calm"] * 3 if "join" in keys else ["calm", "tense"] * 6
         assert list(dataset.tasks[0].labels.values()) == moods
+
+
+def test_shared_split_codes(tmp_path, shared):
+    for n in range(12):
+        write_noise(tmp_path / f"c{n // 2 + 1}{n % 2}.wav", seconds=1)
+    keys = {"manifest": str(shared / "cases/split-codes/m.csv"), "audio": ".", "tasks": "mood"}
+    keys["values"] = {"split": {"0": "train", "1": "devel", "2": "test"}}
+    assert "row 2: Outside the file: start is -0.3 s" in refusal(tmp_path, **keys)
+    (fold,) = load(tmp_path, on_bad_clip="skip", **keys).tasks[0].folds
+    assert (len(fold.train), len(fold.devel), len(fold.test)) == (5, 2, 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "stretches"),
+    [("rec1.TextGrid", [(0, 6), (6, 12)]), ("{file}_turns.csv", [(1, 3), (5, 7)])],
+)
+def test_shared_interval_files(tmp_path, shared, name, stretches):
+    write_noise(tmp_path / "rec1.wav", seconds=12)
+    keys = {"manifest": str(shared / "cases/interval-files" / name), "audio": "."}
+    settings = CorpusSettings.model_validate(keys | {"tasks": "mood", "speaker_per_clip": True})
+    corpus = check_corpus("c", settings, tmp_path, None)
+    assert not corpus.faults
+    assert [entry.stretch for entry in corpus.entries] == stretches
+    assert [entry.labels["mood"] for entry in corpus.entries] == ["calm", "tense"]

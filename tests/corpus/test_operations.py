@@ -134,6 +134,24 @@ def test_where_comes_before_the_audio(tmp_path, rows, where):
     assert "small: `where` keeps 24 of the 26 rows." in dataset.notes
 
 
+def test_a_duration_under_where_still_ends_the_clip(tmp_path):
+    turns = make_recordings(tmp_path)
+    table = [t | {"duration": round(float(t.pop("end")) - float(t["start"]), 2)} for t in turns]
+    assert essence(load(tmp_path, table, where={"duration": {"to": 5}})) == clean(tmp_path)
+
+
+def test_kaldi_takes_the_operations(tmp_path, rows):
+    (tmp_path / "k").mkdir()
+    for name, column in {"wav.scp": "file", "utt2spk": "speaker", "utt2room": "split"}.items():
+        lines = [f"u{number} {row[column]}\n" for number, row in enumerate(rows)]
+        (tmp_path / "k" / name).write_text("".join(lines))
+    (tmp_path / "k/utt2unused").write_text("u1 a\nu1 b\n")
+    save(tmp_path / "rooms.csv", only(rows, "split", room="split"))
+    keys = {"kaldi": "k", "join": "rooms.csv", "pattern": "*_{emotion}_{take}"}
+    assert essence(load(tmp_path, **keys)) == clean(tmp_path)
+    assert len(load(tmp_path, where={"take": 1}, **keys).clips) == 12
+
+
 def test_where_faults(tmp_path, rows):
     assert "keeps no row. `emotion` has: `anger`" in refusal(tmp_path, rows, where={"emotion": "x"})
     assert "`where` names no column `aeg`" in refusal(tmp_path, rows, where={"aeg": 1})

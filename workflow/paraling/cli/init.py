@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,14 +17,23 @@ from paraling.corpus.readers.numbers import is_number
 from paraling.corpus.readers.pattern import read_folder
 from paraling.corpus.readers.personality import TRAITS
 from paraling.corpus.readers.sources import read_source, unfilled_faults
-from paraling.corpus.readers.table import FILL_IN, STRETCH_ROLES, Table, TableOptions, column_key
+from paraling.corpus.readers.table import (
+    FILL_IN,
+    STRETCH_ROLES,
+    Table,
+    TableOptions,
+    column_key,
+    usual_column,
+)
 from paraling.corpus.settings import CorpusSettings
 from paraling.errors import ParalingError
 from paraling.files import slug
 from paraling.wording import first_few
 
 _PLAIN_NAMES = ("manifest", "labels", "metadata", "audio")  # their folder says more
-_SPEAKER_TABLE_BYTES = 1_000_000  # A larger table is not opened to see if it is one of speakers.
+# Limits on the search for a table of speakers.
+_MOST_TABLES = 20
+_SPEAKER_TABLE_BYTES = 1_000_000
 
 
 def write_config(path: Path) -> Path:
@@ -51,6 +60,9 @@ def write_config(path: Path) -> Path:
         keys["join"] = people
         table = _survey(keys)
     keys["tasks"] = _tasks(keys, table, known)
+    if "tier" in table.columns:  # The labels' tier says which intervals are the clips.
+        with suppress(ParalingError):
+            table = _survey(keys)
     advice = _score_by_speaker(keys["tasks"], table, speakers)
     if "split" in table.columns:
         keys["protocol"] = "split"
@@ -71,7 +83,7 @@ def write_config(path: Path) -> Path:
 def _survey(keys: Keys) -> Table:
     """Read the corpus with all its columns. Times and channels are left for the check to judge."""
     ignored = dict.fromkeys(STRETCH_ROLES, "none")
-    keys = keys | {"columns": keys.get("columns", {}) | ignored, "tasks": [FILL_IN]}
+    keys = {"tasks": [FILL_IN]} | keys | {"columns": keys.get("columns", {}) | ignored}
     return read_source(CorpusSettings.model_validate(keys), Path.cwd())
 
 
@@ -108,32 +120,26 @@ def _tasks(keys: Keys, table: Table, known: naming.KnownCorpus | None) -> Keys:
         return {label: {"map": names} if "{emotion_in_name" not in keys["pattern"] else {}}
     fractions = any(re.search(r"[.,]\d*[1-9]", value) for value in values)
     task = {"kind": "regression"} if fractions and all(map(is_number, values)) else {}
-    if naming.rater_column(table.columns) and _repeats_clips(table):
+    if naming.rater_column(table.columns) and len(_values(table, "file")) < len(table.rows):
         task["raters"] = "mean" if task else "vote"
     return {label: task}
 
 
-def _repeats_clips(table: Table) -> bool:
-    """Whether some clip has several rows, as it has where each row is one rating."""
-    times = [key for key in table.columns if re.search("start|begin|onset|offset|min", key)]
-    clips = {tuple(map(row.cells.get, ("file", *times))) for row in table.rows}
-    return len(clips) < len(table.rows)
-
-
 def _speaker_tables(keys: Keys, clips: Table, folder: Path, speakers: str) -> list[str]:
     """Return the table in `folder` that has one row for each speaker, if there is just one."""
-    key, options, found = column_key(speakers), TableOptions(), []
-    for path in tables_in(folder) if key in clips.columns else ():
-        if path.stat().st_size < _SPEAKER_TABLE_BYTES:
-            with suppress(ParalingError):
-                other = read_table(path, options, {key, column_key(clips.columns[key])})
-                if other.columns.keys() - clips.columns.keys() and not (
-                    other.columns.keys() & options.file_keys()
-                ):
-                    joined = _survey(keys | {"join": [place(path)]})
-                    faults = Counter(bool(row.fault) for row in joined.rows)
-                    if faults == Counter(bool(row.fault) for row in clips.rows):
-                        found.append(place(path))
+    key, found = column_key(speakers), []
+    for path in tables_in(folder)[:_MOST_TABLES] if key in clips.columns else ():
+        with suppress(ParalingError):
+            if path.stat().st_size > _SPEAKER_TABLE_BYTES:
+                continue
+            other = read_table(path, TableOptions(), {key, column_key(clips.columns[key])})
+            if other.columns.keys() <= clips.columns.keys() or "file" in map(
+                usual_column, other.columns
+            ):
+                continue
+            joined = _survey(keys | {"join": [place(path)]})
+            if [row.fault for row in joined.rows] == [row.fault for row in clips.rows]:
+                found.append(place(path))
     return found if len(found) == 1 else []
 
 

@@ -1,7 +1,8 @@
 """Where `paraling init` finds a corpus's tables and audio, as keys of the config."""
 
 import re
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from paraling.corpus.labels import split_of
 from paraling.corpus.locate import Locator, audio_stem, visible_folders
 from paraling.corpus.readers.header import MissingHeaderError
 from paraling.corpus.readers.manifest import is_table, read_manifest, read_table, table_suffix
-from paraling.corpus.readers.table import STRETCH_ROLES, Table, TableOptions
+from paraling.corpus.readers.stretch_columns import choose_stretch_columns
+from paraling.corpus.readers.table import STRETCH_ROLES, Table, TableOptions, usual_column
 from paraling.corpus.readers.tiers import TIER_SUFFIXES
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 
-_AUDIO_FOLDERS = ("wav", "audio", "Audios", "clips")
+_AUDIO_FOLDERS = ("wav", "audio", "Audios", "AudioWAV", "clips")
 _TABLE_FOLDERS = ("lab", "Labels")
 _IEMOCAP_TABLES = "Session*/dialog/EmoEvaluation/*.txt"
 _NO_TIMES = dict.fromkeys(STRETCH_ROLES, "none")
@@ -42,7 +44,7 @@ def _manifest_keys(path: Path) -> Keys:
     try:
         table = read_manifest(path, TableOptions(_NO_TIMES))
     except MissingHeaderError:
-        if ending := _ending_after_audio(path):
+        if ending := _ending(path.name, _audio_stems(path.parent)):
             return {"manifest": place(path.with_name(f"{{file}}{ending}"))}
         if not (source := _source_of_names(read_table(path, TableOptions(), set()), path.parent)):
             raise
@@ -51,12 +53,14 @@ def _manifest_keys(path: Path) -> Keys:
     return keys | _audio_keys(table, path.parent)
 
 
-def _ending_after_audio(table: Path) -> str | None:
-    """Return `_turns.csv` for a table `rec1_turns.csv` beside a recording `rec1.wav`."""
-    for mark in reversed(list(re.finditer("[_.-]", table.name))):
-        if TableOptions().has_audio(table.name[: mark.start()], table):
-            return table.name[mark.start() :]
-    return None
+def _audio_stems(folder: Path) -> set[str]:
+    return {audio_stem(path.name) for path in folder.glob("[!.]*")} - {""}
+
+
+def _ending(table: str, stems: Set[str]) -> str | None:
+    """Return `_turns.csv` for a table `rec1_turns.csv`, if `rec1` is among the recordings."""
+    cuts = [mark.start() for mark in re.finditer("[_.-]", table) if table[: mark.start()] in stems]
+    return table[cuts[-1] :] if cuts else None
 
 
 def _source_of_names(table: Table, folder: Path) -> str | None:
@@ -105,16 +109,15 @@ def _listing_keys(folder: Path) -> Keys | None:
     """Return the keys for the folder's one table of clips, or for its table for each split."""
     paths = [path for sub in ("", *_TABLE_FOLDERS) for path in tables_in(folder / sub)]
     paths += [path for path in sorted(folder.glob("*/metadata.*")) if split_of(path.parent.name)]
-    manifests = {}
+    manifests, stems = {}, _audio_stems(folder)
     for path in paths:
+        if table_suffix(path) in TIER_SUFFIXES or _ending(path.name, stems):
+            continue  # It is about one recording.
         supervisions = path.with_name(path.name.replace("recordings", "supervisions"))
         # EmoBox saves each table in two formats, and lhotse's supervisions bring their recordings.
-        is_spare = any(p != path and p in paths for p in (supervisions, path.with_suffix(".jsonl")))
-        if not is_spare and table_suffix(path) not in TIER_SUFFIXES:
+        if not any(p != path and p in paths for p in (supervisions, path.with_suffix(".jsonl"))):
             with suppress(ParalingError):
-                keys = _manifest_keys(path)
-                if "{file}" not in keys["manifest"] and not _is_of_one_recording(path):
-                    manifests[path] = keys
+                manifests[path] = _manifest_keys(path)
     splits = {split: keys for path, keys in manifests.items() if (split := _split_in_name(path))}
     if 1 < len(splits) == sum(map(bool, map(_split_in_name, manifests))):
         by_split = {split: keys["manifest"] for split, keys in splits.items()}
@@ -126,10 +129,6 @@ def _listing_keys(folder: Path) -> Keys | None:
     return next(iter(manifests.values()), None)
 
 
-def _is_of_one_recording(table: Path) -> bool:
-    return TableOptions().has_audio(table.stem, table)
-
-
 def _split_in_name(table: Path) -> str | None:
     words = [table.parent.name] if table.stem == "metadata" else re.split("[_.-]", table.name)
     splits = list(filter(split_of, words))
@@ -137,23 +136,35 @@ def _split_in_name(table: Path) -> str | None:
 
 
 def _recording_table_keys(folder: Path) -> Keys | None:
-    """Return a pattern of paths, where most recordings have an annotation file beside them."""
-    endings: Counter[str] = Counter()
-    recordings, is_deep = [], False
+    """Return a pattern of paths, where most recordings have a file of intervals beside them."""
+    tables: dict[str, list[Path]] = defaultdict(list)  # by the pattern of their names
+    recordings = []
     for here, names in visible_folders(str(folder)):
-        stems = set(filter(None, map(audio_stem, names)))
+        stems = set(map(audio_stem, names)) - {""}
         recordings += [f"{here}/{name}" for name in names if audio_stem(name)]
-        for name in names:
-            if is_table(Path(name)) and table_suffix(Path(name)) != ".txt":
-                cuts = [m.start() for m in re.finditer("[_.-]", name) if name[: m.start()] in stems]
-                is_tiers = table_suffix(Path(name)) in TIER_SUFFIXES
-                if is_tiers or cuts:
-                    endings[
-                        f"*{Path(name).suffix}" if is_tiers else f"{{file}}{name[cuts[-1] :]}"
-                    ] += 1
-                    is_deep |= here != str(folder)
-    if len(endings) != 1 or 2 * endings.total() <= len(recordings):
+        for path in (Path(here, name) for name in names if not audio_stem(name)):
+            if table_suffix(path) in TIER_SUFFIXES:
+                tables[f"*{path.suffix}"].append(path)
+            elif table_suffix(path) in (".csv", ".tsv") and (ending := _ending(path.name, stems)):
+                tables[f"{{file}}{ending}"].append(path)
+    common = [name for name, paths in tables.items() if 2 * len(paths) > len(recordings)]
+    found = [name for name in common if _has_intervals(tables[name][0])]
+    if not found or (recordings and naming.known_corpus(recordings)):
         return None
-    if naming.known_corpus(recordings):  # Its labels are in the names.
-        return None
-    return {"manifest": place(folder / ("**/" * is_deep + next(iter(endings))))}
+    if len(found) > 1:
+        examples = first_few(place(tables[name][0]) for name in found)
+        raise ParalingError(f"{folder}: Give one of its kinds of table, such as: {examples}.")
+    depths = {len(path.relative_to(folder).parts) for path in tables[found[0]]}
+    within = ["**"] if len(depths) > 1 else [f"{{folder{n}}}" for n in range(1, depths.pop())]
+    return {"manifest": place(folder.joinpath(*within, found[0]))}
+
+
+def _has_intervals(path: Path) -> bool:
+    """Whether a recording's table has times, and was not written by an aligner or an extractor."""
+    with suppress(ParalingError):
+        table = read_table(path, TableOptions(), TableOptions().any_keys())
+        if table_suffix(path) in TIER_SUFFIXES:
+            return not {row.cells["tier"] for row in table.rows} <= {"words", "phones"}
+        times = choose_stretch_columns(table.columns, TableOptions()).keys
+        return "start" in times and "file" not in map(usual_column, table.columns)
+    return False

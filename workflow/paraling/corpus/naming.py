@@ -123,26 +123,28 @@ def file_template(rows: Sequence[Mapping[str, str]], stems: Set[str]) -> str | N
     """Return the one template, such as `dia{Scene}_{Turn}`, that gives each row its own file.
 
     `rows` have their cells by the columns' names, and `stems` are the audio files' names without
-    extensions. One row in twenty may lack its file.
+    extensions. One row in twenty may lack its file. Up to three of the first twelve columns are
+    tried as fields.
     """
 
-    def spellings(stem: str, row: Mapping[str, str]) -> Iterator[tuple[str, ...]]:
-        """Yield the ways to spell a name with the row's cells, and with no digit of its own."""
+    cells = {f"{{{name}}}": cell for name, cell in islice(rows[-1].items(), 12) if cell}
+
+    def spellings(stem: str, fields: int) -> Iterator[tuple[str, ...]]:
+        """Yield the ways to spell a name with the last row's cells, and no digit of its own."""
         if not stem:
             yield ()
         elif not stem[0].isdigit() and stem[0] not in "{}":
-            yield from ((stem[0], *rest) for rest in spellings(stem[1:], row))
-        for name, cell in row.items():
-            if cell and stem.startswith(cell):
-                others = {key: value for key, value in row.items() if key != name}
-                yield from ((f"{{{name}}}", *rest) for rest in spellings(stem[len(cell) :], others))
+            yield from ((stem[0], *rest) for rest in spellings(stem[1:], fields))
+        for field, cell in cells.items() if fields else ():
+            if stem.startswith(cell):
+                yield from ((field, *rest) for rest in spellings(stem[len(cell) :], fields - 1))
 
     def fits(parts: tuple[str, ...], some: Sequence[Mapping[str, str]]) -> bool:
         names = {"".join(row[p[1:-1]] if len(p) > 1 else p for p in parts) for row in some}
         return len(names & stems) >= 0.95 * len(some)
 
-    found = {way for stem in stems for way in islice(spellings(stem, rows[-1]), 50)}
-    fitting = [way for way in found if fits(way, rows[:100]) and fits(way, rows)]
+    found = {way for stem in stems for way in islice(spellings(stem, 3), 50)}
+    fitting = [way for way in found if fits(way, rows[:40]) and fits(way, rows)]
     fewest = min((sum(len(part) > 1 for part in way) for way in fitting), default=0)
     best = [way for way in fitting if sum(len(part) > 1 for part in way) == fewest > 0]
     return "".join(best[0]) if len(best) == 1 else None

@@ -59,7 +59,7 @@ class TaskSettings(Section):
     score_by: str | None = Field(
         default=None, description="The column, such as `speaker`, whose values get one decision."
     )
-    positive: str | None = Field(default=None, description="Of two classes, the one to detect.")
+    positive: Cell | None = Field(default=None, description="Of two classes, the one to detect.")
     sensitivity: float | None = Field(
         default=None, gt=0, lt=1, description="The sensitivity that the threshold aims at on devel."
     )

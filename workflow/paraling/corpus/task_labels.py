@@ -1,8 +1,8 @@
 """Gives each row its tasks' labels. Rows that are ratings of one clip become one."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from statistics import fmean
 from typing import Any
 
 from paraling.corpus.checked_rows import CheckedRow, faultless
@@ -110,7 +110,7 @@ def _settle(
         if task.raters == "vote":
             label = winner(given)
         elif numbers := [rating for rating in given if not isinstance(rating, _Dropped)]:
-            given, mean = numbers, round(fmean(numbers), 12)
+            given, mean = numbers, round(math.fsum(numbers) / len(numbers), 12)
             label = class_of(mean, task.threshold) if task.threshold else mean
         else:
             given, label = [], given[0]

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from paraling.corpus.locate import recipe_folder
-from paraling.corpus.readers.table import FILL_IN, Row, Table, TableOptions, column_key
+from paraling.corpus.readers.table import Row, Table, TableOptions, column_key
 from paraling.corpus.readers.text import read_text
 from paraling.errors import ParalingError
 
@@ -12,7 +12,7 @@ _END_SLACK_SECONDS = 0.5  # what Kaldi's own `extract-segments` allows
 
 
 def read_kaldi(folder: Path, options: TableOptions) -> Table:
-    """Each `utt2NAME` and `spk2NAME` that is wanted, and `text`, becomes a column."""
+    """Each `utt2NAME` and `spk2NAME`, and `text`, becomes a column."""
 
     def pairs(name: str) -> dict[str, tuple[str, str]]:
         return _pairs(folder / name, options.encoding)
@@ -42,20 +42,23 @@ def read_kaldi(folder: Path, options: TableOptions) -> Table:
         name = {"utt2spk": "speaker", "text": "text"}.get(path.name, path.name[4:])
         if name == "utt" or (key := column_key(name)) in columns:
             continue
+        try:
+            values = pairs(path.name)
+        except ParalingError:
+            if key in options.known_keys():
+                raise
+            continue  # A file that the config does not need may be in any state.
         columns[key] = name
         extra.add(key)
-        # While the user has yet to choose a task, every column is a candidate.
-        if key in options.known_keys() or column_key(FILL_IN) in options.wanted:
-            values = pairs(path.name)
-            for utterance, row in rows.items():
-                owner = row.cells.get("speaker", "") if path.name[:4] == "spk2" else utterance
-                row.cells[key] = values[owner][1] if owner in values else ""
-            if key == "speaker":
-                rows |= {
-                    utterance: Row(place, {}, start_at, f"`{utterance}` has no audio.")
-                    for utterance, (place, _) in values.items()
-                    if utterance not in rows
-                }
+        for utterance, row in rows.items():
+            owner = row.cells.get("speaker", "") if path.name[:4] == "spk2" else utterance
+            row.cells[key] = values[owner][1] if owner in values else ""
+        if key == "speaker":
+            rows |= {
+                utterance: Row(place, {}, start_at, f"`{utterance}` has no audio.")
+                for utterance, (place, _) in values.items()
+                if utterance not in rows
+            }
     slack = _END_SLACK_SECONDS if "end" in columns else 0.0
     return Table(folder.name, columns, list(rows.values()), not_stretch=extra, end_slack=slack)
 

@@ -23,6 +23,7 @@ from paraling.corpus.readers.table import (
     name_columns,
     stack,
 )
+from paraling.corpus.readers.tiers import check_tiers_found
 from paraling.corpus.settings import CorpusSettings, Places, ProtocolSettings
 from paraling.errors import ParalingError
 from paraling.files import users_path
@@ -63,9 +64,10 @@ def read_source(settings: CorpusSettings, base: Path) -> Table:
         raise ParalingError(f"{table.source}: The table lists no clips.")
     # A table of test clips may lack the labels, but no other table may.
     for split, part in parts:
-        absent = options.wanted & table.columns.keys() - part.columns.keys()
+        absent = (options.wanted | options.filtered) & table.columns.keys() - part.columns.keys()
         if absent and part.rows and split_of(split or "") != "test":
             raise ParalingError(f"{part.source}: There is no column `{min(absent)}`.")
+    check_tiers_found(table, settings.tables)
     table.notes += [note for joined in joins for note in joined.notes()]
     table.notes += values.notes(table) + _shared_speaker_notes(parts)
     keep_rows(table, settings.where)
@@ -82,9 +84,10 @@ def _options(settings: CorpusSettings, audio: list[str]) -> TableOptions:
         settings.columns,
         settings.encoding,
         settings.tables,
-        frozenset(map(column_key, [*_needed_columns(settings), *settings.where])),
+        frozenset(map(column_key, _needed_columns(settings))),
         frozenset(map(column_key, labels)),
         settings.pattern,
+        frozenset(map(column_key, settings.where)),
         audio,
     )
 

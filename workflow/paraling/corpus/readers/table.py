@@ -74,6 +74,7 @@ class TableOptions:
     wanted: frozenset[str] = field(default_factory=frozenset)  # keys of tasks, groups and folds
     labels: frozenset[str] = field(default_factory=frozenset)  # keys of tasks
     pattern: str | None = None
+    filtered: frozenset[str] = field(default_factory=frozenset)  # keys under `where`
     audio: Sequence[str] = ()  # the folders that the config names for audio
     locator: Locator = field(default_factory=Locator)
 
@@ -109,15 +110,20 @@ class TableOptions:
 
     def known_keys(self) -> set[str]:
         """Return the keys of the columns that will be read under those names."""
-        return {*_USUAL_NAMES, "start", "end", "channel", *self.wanted, *self.sources.values()}
+        return {*_USUAL_NAMES, "start", "end", "channel", *self.named_keys()}
+
+    def named_keys(self) -> set[str]:
+        """Return the keys of the table's columns that the config names."""
+        fields = [key for text in self.renames.values() for keys in _fields(text) for key in keys]
+        return {*self.wanted, *self.filtered, *self.sources.values(), *fields}
 
     def pattern_keys(self) -> set[str]:
+        """Return the keys of the columns that `pattern` reads from file names."""
         return {keys[0].partition(":")[0] for keys in _fields(self.pattern or "")}
 
     def any_keys(self) -> set[str]:
         """Return the keys that mark the header of a table that need not name files."""
-        fields = [key for text in self.renames.values() for keys in _fields(text) for key in keys]
-        return {*self.known_keys(), *chain(*_USUAL_NAMES.values()), *_USUAL_TIMES, *fields}
+        return {*self.known_keys(), *chain(*_USUAL_NAMES.values()), *_USUAL_TIMES}
 
     def file_keys(self) -> set[str]:
         """Return every header that could name the audio files."""

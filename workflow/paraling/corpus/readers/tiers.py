@@ -4,6 +4,7 @@ import io
 import re
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,7 +54,7 @@ def read_tiers(path: Path, suffix: str, options: TableOptions) -> Table:
         ) from None
     own_name = Path(path.name.removesuffix(".gz")).stem
     file = next((name for name in media if options.has_audio(name, path)), own_name)
-    used = {options.sources.get(key, key) for key in options.wanted} | {*options.sources.values()}
+    used = options.named_keys()
     chosen = _clip_tiers(tiers, path, options, by_tier="tier" in used)
     keys = {tier.column: column_key(tier.column) for tier in tiers}
     rows: dict[object, Row] = {}
@@ -83,6 +84,14 @@ def read_tiers(path: Path, suffix: str, options: TableOptions) -> Table:
     columns = {column_key(name): name for name in (*names, "file", "start", "end")}
     hidden = columns.keys() - {"start", "end"}
     return Table(path.name, columns, list(rows.values()), not_stretch=hidden)
+
+
+def check_tiers_found(table: Table, names: Sequence[str]) -> None:
+    """Refuse a name under `tables` that is no tier in any of a corpus's files."""
+    if names and table.columns.keys() >= {"tier", "text", "start"}:
+        tiers = {column_key(name) for name in {row.cells.get("tier", "") for row in table.rows}}
+        if absent := [name for name in names if column_key(name) not in {*tiers, *table.columns}]:
+            raise ParalingError(f"{table.source}: No file has the tier `{absent[0]}`.")
 
 
 def _clip_tiers(
@@ -165,7 +174,8 @@ def _elan_tiers(path: Path) -> tuple[list[_Tier], list[str]]:
         texts += [(i, found[1]) for i, found in referring.items()]
         timed = [(*stretch(annotation), text) for annotation, text in texts if text.strip()]
         column, _, suffix = name.partition("@")
-        speaker = attributes.get("PARTICIPANT", "").strip() or suffix
+        parent = document.tiers.get(attributes.get("PARENT_REF"), (0, 0, {}))[2]
+        speaker = (attributes.get("PARTICIPANT") or parent.get("PARTICIPANT", suffix)).strip()
         intervals = _with_text([each for each in timed if len(each) == 3])
         tiers.append(_Tier(name, column or name, speaker, intervals, len(timed) - len(intervals)))
     urls = [unquote(linked.get(key, "")) for key in ("RELATIVE_MEDIA_URL", "MEDIA_URL")]
