@@ -18,6 +18,7 @@ from pathlib import Path
 import numpy as np
 
 from paraling import load_model
+from paraling.audio.sound_profile import sound_profile
 from paraling.corpus.synthetic import write_demo
 from paraling.systems.model_file import FORMAT_VERSION
 
@@ -114,9 +115,14 @@ def members_scores(model):
     stages, scores = list(model.estimators), []
     for count, stage in enumerate(stages, 1):
         if stage.part.gives == "scores":
-            below = replace(model, estimators={s: model.estimators[s] for s in stages[:count]})
+            estimators = {s: model.estimators[s] for s in stages[:count]}
+            below = replace(model, estimators=estimators, familiarity=None)
             scores.append(below.scores(buzzes(), sample_rate=16000, speakers=["a"] * 3).tolist())
     return scores
+
+
+def strangeness(model):
+    return model.sound_check.strangeness(np.array([*map(sound_profile, buzzes())])).tolist()
 
 
 def write_fixtures(scratch):
@@ -128,8 +134,10 @@ def write_fixtures(scratch):
     shutil.copy(train(scratch, "level", {"regression": _NARROW})["regression"], folder)
     expected, given = {}, {"sample_rate": 16000, "speakers": ["a"] * 3}
     for name in *_FIXTURE_SYSTEMS, "regression":
-        model = load_model(folder / f"{name}.model")
+        whole = load_model(folder / f"{name}.model")
+        model = replace(whole, sound_check=None)  # it would reject the buzzes
         expected[name] = {
+            "strangeness": strangeness(whole),
             "scores": members_scores(model),
             "predictions": model.predict(buzzes(), **given).tolist(),
             "probabilities": model.classes and model.predict_proba(buzzes(), **given).tolist(),

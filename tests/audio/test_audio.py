@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from paraling.audio import decoding
-from paraling.audio.clips import as_clip, readers
+from paraling.audio.clips import as_clip, pieces
 from paraling.audio.probe import clip_fault, probe_files
 from paraling.audio.reading import Segment, read_audio, read_segments
 from paraling.errors import ParalingError
@@ -166,7 +166,7 @@ def test_each_channel_is_read_alone_from_one_decoding(tmp_path, suffix, decoded)
 def test_a_missing_channel_is_the_fault_of_its_clip_alone(tmp_path, suffix, missing):
     path = save(tmp_path / f"a.{suffix}", hiss(1, channels=2))
     clips = [as_clip((path, None, None, channel), None) for channel in (0, missing, 1)]
-    left, faulty, right = readers(clips, [16000])
+    left, faulty, right = (read for _, read in pieces(clips, [16000]))
     with pytest.raises(ParalingError, match=f"channel is {missing}, .* has channels 0 to 1"):
         faulty()
     np.testing.assert_array_equal(left()[0], read_audio(path, 16000, channel=0))

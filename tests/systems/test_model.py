@@ -88,6 +88,16 @@ def test_probabilities_agree_with_the_class(trained, system):
     assert [model.classes[best] for best in probabilities.argmax(axis=1)] == [*model.decide(scores)]
 
 
+@pytest.mark.parametrize("system", [*SYSTEMS, *REGRESSION_SYSTEMS])
+def test_every_system_rejects_noise_and_hum_and_takes_unheard_speakers(trained, system):
+    time = np.arange(9600) / 16000
+    others = [np.random.default_rng(0).normal(0, 0.1, len(time)), np.sin(100 * np.pi * time) / 4]
+    table = load_model(trained.files[system]).predict_table(
+        [*others, *[*trained.clips][:2]], sample_rate=16000, speakers=["a"] * 4
+    )
+    assert [*table["status"].eq("rejected")] == [*table["prediction"].isna()] == [1, 1, 0, 0]
+
+
 def test_the_pruned_models_drop_frames(trained):
     """Otherwise the comparison would say nothing about masks."""
     for system in "pruned", "per_class", "interpolated":

@@ -14,7 +14,7 @@ import pytest
 
 from paraling import ParalingError, load_model
 from paraling.systems.model_file import FORMAT_VERSION
-from trained_models import FIXTURES, FORMAT_FOLDERS, buzzes, members_scores
+from trained_models import FIXTURES, FORMAT_FOLDERS, buzzes, members_scores, strangeness
 
 SMALL = FIXTURES / "regression.model"
 
@@ -33,6 +33,9 @@ def test_a_model_saved_earlier_predicts_as_it_did(version, name):
     model = load_model(FORMAT_FOLDERS[version] / f"{name}.model")
     expected = json.loads((FORMAT_FOLDERS[version] / "expected.json").read_text())[name]
     np.testing.assert_allclose(members_scores(model), expected["scores"], rtol=0.01, atol=0.001)
+    if version > 1:
+        assert strangeness(model) == pytest.approx(expected["strangeness"], abs=0.01)
+        model = replace(model, sound_check=None)
     given = {"sample_rate": 16000, "speakers": ["a"] * 3}
     predictions = model.predict(buzzes(), **given).tolist()
     if not model.classes:

@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
-from typing import Any, TypeGuard
+from itertools import count, groupby
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from paraling.audio.conversion import resample
+from paraling.audio.conversion import decode_segments, resample
+from paraling.audio.cutting import Cutter, Span, Tape
 from paraling.audio.decoding import Decoder, mix_down
 from paraling.audio.facts import AudioFacts
 from paraling.audio.limits import AudioError
@@ -47,6 +48,9 @@ class Signal:
 
     def mono_at(self, sample_rate: int) -> np.ndarray:
         """Return what `read_audio` would give for a file that holds these samples."""
+        return resample(map(mix_down, self.decoder().blocks()), self.sample_rate, sample_rate)
+
+    def decoder(self) -> Decoder:
         position = 0
 
         def read(count: int) -> np.ndarray:
@@ -54,13 +58,20 @@ class Signal:
             position += count
             return self.samples[position - count : position].astype(np.float32)
 
-        blocks = Decoder(self.sample_rate, self.samples.shape[1], None, read).blocks()
-        return resample(map(mix_down, blocks), self.sample_rate, sample_rate)
+        return Decoder(self.sample_rate, self.samples.shape[1], None, read)
 
 
 ClipAudio = Segment | Signal
 # Returns one clip's mono samples at each wanted rate, or raises the clip's fault.
 Reader = Callable[[], Sequence[np.ndarray]]
+
+
+class Place(NamedTuple):
+    """Where a piece of audio comes from."""
+
+    clip: int  # a position among the given clips
+    span: Span | None = None  # None for the whole clip
+    file_seconds: float | None = None  # known if the clip was cut, and its file's header says it
 
 
 def as_clip(given: object, sample_rate: int | None) -> ClipAudio:
@@ -91,18 +102,68 @@ def origin(clip: ClipAudio) -> object:
     return clip if isinstance(clip, Signal) else clip[0]
 
 
-def readers(clips: Iterable[ClipAudio], rates: Sequence[int]) -> Iterator[Reader]:
-    """Yield a reader for each clip, which may be called on any thread. `rates` are in Hz.
+def pieces(
+    clips: Iterable[ClipAudio], rates: Sequence[int], cutter: Cutter | None = None
+) -> Iterator[tuple[Place, Reader]]:
+    """Yield each clip, or each piece that `cutter` makes of it. `rates` are in Hz.
 
-    Neighbouring clips of one file are decoded in one pass while this iterator advances, so their
-    readers only hand over the result. Any other clip is decoded when its reader is called.
+    A reader may be called on any thread. A lone clip that is not cut is decoded by its reader.
+    All others are decoded while this iterator advances, with neighbours from one file in one pass.
     """
+    done = 0
     for _, run in groupby(clips, key=origin):
-        first, *others = run
-        if isinstance(first, Signal) or not others:
-            yield from (partial(_read_alone, clip, rates) for clip in (first, *others))
+        group: list[Any] = [*run]
+        if cutter:
+            yield from _cut_together(group, done, rates, cutter)
         else:
-            yield from _read_together([first, *others], rates)  # type: ignore[list-item]
+            is_alone = len(group) == 1 or isinstance(group[0], Signal)
+            alone = (partial(_read_alone, clip, rates) for clip in group)
+            readers = alone if is_alone else _read_together(group, rates)
+            yield from zip(map(Place, count(done)), readers, strict=False)
+        done += len(group)
+
+
+def _cut_together(
+    clips: list[Any], first: int, rates: Sequence[int], cutter: Cutter
+) -> Iterator[tuple[Place, Reader]]:
+    """A fault ends the clip that met it.
+
+    A clip that gives no piece, such as a held vowel with no pause to set it off, is one piece if
+    it is still within reach. A longer one is taken for silence.
+    """
+    done = 0
+    while done < len(clips):
+        decoded = (
+            ((decoder := clip.decoder(), map(mix_down, decoder.blocks())) for clip in clips[done:])
+            if isinstance(clips[0], Signal)
+            else decode_segments(clips[done:], any_length=True)
+        )
+        try:
+            for recording, blocks in decoded:
+                tape, span = tape_of(clips[done], recording, blocks, cutter), None
+                place = partial(Place, first + done, file_seconds=recording.header_seconds)
+                for start, end in cutter.spans(tape):
+                    span = round(start, 6), round(end, 6)
+                    yield place(span), partial(_resampled, tape.between(*span), tape.rate, rates)
+                if not span:
+                    span, silence = (tape.start, round(tape.now, 6)), np.zeros(tape.rate, "f4")
+                    whole = tape.between(*span) if span[1] - span[0] < cutter.reach else [silence]
+                    yield place(span), partial(_resampled, whole, tape.rate, rates)
+                done += 1
+        except AudioError as fault:
+            yield Place(first + done), partial(_raise, fault)
+            done += 1
+
+
+def tape_of(
+    clip: ClipAudio, recording: Decoder, blocks: Iterable[np.ndarray], cutter: Cutter
+) -> Tape:
+    start, end = (None, None) if isinstance(clip, Signal) else clip[1:3]
+    return Tape(blocks, recording.sample_rate, (start or 0.0, end or np.inf), cutter.reach)
+
+
+def _resampled(blocks: list[np.ndarray], rate: int, rates: Sequence[int]) -> list[np.ndarray]:
+    return [resample(blocks, rate, wanted) for wanted in rates]
 
 
 def _read_alone(clip: ClipAudio, rates: Sequence[int]) -> Sequence[np.ndarray]:

@@ -1,7 +1,8 @@
 """Cut segments out of one recording, as mono samples at the wanted rate."""
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
 from typing import IO
 
 import numpy as np
@@ -25,14 +26,25 @@ _SPOOL_MEMORY_BYTES = 128 << 20
 
 def convert_segments(segments: Sequence[Segment], sample_rate: int) -> Iterator[np.ndarray]:
     """Yield (samples,) float32 at `sample_rate` Hz for each segment. All are of one file."""
+    with closing(decode_segments(segments)) as decoded:
+        for recording, blocks in decoded:
+            yield resample(blocks, recording.sample_rate, sample_rate)
+
+
+def decode_segments(
+    segments: Sequence[Segment], *, any_length: bool = False
+) -> Generator[tuple[Decoder, Iterator[np.ndarray]], None, None]:
+    """Yield the open file and the mono blocks of each segment. All are of one file.
+
+    Unless `any_length`, a segment that is too long for a clip is refused.
+    """
     with (
         open_recording(segments[0].path) as recording,
         tempfile.SpooledTemporaryFile(_SPOOL_MEMORY_BYTES) as spool,
     ):
         source = _Source(recording, segments, spool)
         for _, start, end, channel in segments:
-            blocks = source.stretch(start, end, channel)
-            yield resample(blocks, recording.sample_rate, sample_rate)
+            yield recording, source.stretch(start, end, channel, any_length)
 
 
 class _Source:
@@ -53,18 +65,18 @@ class _Source:
         self._reached = 0  # the decoder's place in the file, in samples
 
     def stretch(
-        self, start: float | None, end: float | None, channel: int | None
+        self, start: float | None, end: float | None, channel: int | None, any_length: bool
     ) -> Iterator[np.ndarray]:
         rate, header_seconds = self._recording.sample_rate, self._recording.header_seconds
         _refuse(order_fault(start, end) or channel_fault(self._recording.channels, channel))
-        if header_seconds is not None:
+        if header_seconds is not None and not any_length:
             _refuse(length_fault(min(end or header_seconds, header_seconds) - (start or 0)))
         first = round((start or 0) * rate)
         last = None if end is None else round(min(end, LONGEST_FILE_SECONDS) * rate)
         count = 0
         for block in self._samples(first, last, channel):
             count += len(block)
-            _refuse(length_fault(count / rate))
+            _refuse(None if any_length else length_fault(count / rate))
             yield block
         if first + count != last or not count:  # the file ended
             _refuse(span_fault(self._reached / rate, start, end))

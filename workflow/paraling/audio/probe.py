@@ -97,14 +97,19 @@ def with_progress(items: Sequence[Item], doing: str, unit: str) -> Iterator[Item
             shown = time.monotonic()
 
 
-def clip_fault(facts: AudioFacts, start: float | None, end: float | None) -> str | None:
-    """Why this stretch of the file cannot be a clip, the file's own fault included."""
+def clip_fault(
+    facts: AudioFacts, start: float | None, end: float | None, *, any_length: bool = False
+) -> str | None:
+    """Why this stretch of the file cannot be a clip, the file's own fault included.
+
+    `any_length` is for a stretch that will be cut, and so cannot be too long.
+    """
     if fault := facts.fault or span_fault(facts.seconds, start, end):
         return fault
     seconds = round(min(end or facts.seconds, facts.seconds) - (start or 0), 6)
     if seconds < SHORTEST_CLIP_SECONDS:
         return f"too short: {seconds:g} s, and a clip needs at least {SHORTEST_CLIP_SECONDS} s"
-    return length_fault(seconds)
+    return None if any_length else length_fault(seconds)
 
 
 def _probe_on_threads(requests: Iterable[_Request]) -> Iterator[tuple[AudioFacts, bool]]:

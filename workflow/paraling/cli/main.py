@@ -44,10 +44,15 @@ def _dispatch(words: list[str]) -> int:
         from paraling.cli.init import write_config
 
         print(f"Wrote {write_config(arguments.path)}. Replace any FILL_IN, then `paraling run` it.")
+    elif arguments.command == "export":
+        from paraling.cli.export import export
+
+        export(arguments.model, arguments.file)
     else:
         from paraling.cli.predict import predict
 
-        return predict(arguments.model, arguments.audio, arguments.window, arguments.hop)
+        asked = {name: value for name, value in vars(arguments).items() if name != "command"}
+        return predict(asked.pop("model"), asked.pop("audio"), **asked)
     return 0
 
 
@@ -72,13 +77,17 @@ def _parser() -> argparse.ArgumentParser:
     predict = commands.add_parser(
         "predict",
         help="apply a saved model; CSV on standard output",
-        description="Apply a saved model, and write one CSV row per clip to standard output.",
+        description="Apply a saved model, and write one CSV row per clip to standard output. Its "
+        "`status` is ok, unfamiliar (less confident) or rejected (no prediction).",
         epilog="A clip that cannot be used is reported, the others are predicted, and the exit "
         "status is 1.",
     )
     predict.add_argument("model", metavar="MODEL", type=Path, help="written by `paraling train`")
     predict.add_argument(
         "audio", metavar="AUDIO", type=Path, nargs="+", help="files, folders or a manifest"
+    )
+    predict.add_argument(
+        "--segment", action="store_true", help="find the speech, and predict each utterance"
     )
     predict.add_argument(
         "--window",
@@ -89,4 +98,19 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument(
         "--hop", type=float, metavar="SECONDS", help="between windows; half a window by default"
     )
+    predict.add_argument(
+        "--by", metavar="COLUMN", help="one decision for each file, speaker or other column's value"
+    )
+    predict.add_argument(
+        "--format",
+        choices=["csv", "textgrid", "audacity"],
+        default="csv",
+        help="for one recording's pieces or windows: a Praat TextGrid, or Audacity's labels",
+    )
+    predict.add_argument(
+        "--plot", type=Path, metavar="FILE", help="draw a timeline, as .png, .svg or .pdf"
+    )
+    export = commands.add_parser("export", help="write a `whisper` model as one ONNX file")
+    export.add_argument("model", metavar="MODEL", type=Path, help="written by `paraling train`")
+    export.add_argument("file", metavar="FILE.onnx", type=Path)
     return parser

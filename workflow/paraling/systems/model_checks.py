@@ -30,9 +30,10 @@ _SHAPES = {
 }
 
 
-def check_model(estimators: Mapping[Stage, Any], calibration: Any, classes: list[str]) -> None:
+def check_model(estimators: Mapping[Stage, Any], facts: Mapping[str, Any]) -> None:
     """Raise ValueError for a NaN, an array of the wrong shape, or classes that do not agree."""
     lengths: dict[Stage, dict[str, int]] = {}
+    classes, calibration = facts["classes"], facts["calibration"]
     for stage, estimator in estimators.items():
         before = lengths[stage.sources[0]] if stage.sources else {}
         lengths[stage] = {letter: n for letter, n in before.items() if letter.islower()}
@@ -40,7 +41,9 @@ def check_model(estimators: Mapping[Stage, Any], calibration: Any, classes: list
         known = [*map(str, getattr(estimator, "classes_", classes))]
         if stage.part.gives == "scores" and known != classes:
             raise ValueError(f"{stage.part.name} has other classes than the model")
-    _check(calibration, {})
+    for fact in facts.values():
+        if hasattr(fact, "get_params"):
+            _check(fact, {})
     if classes and not calibration.slope_ > 0:
         raise ValueError("the calibration would reverse the classes")
 

@@ -47,11 +47,11 @@ def read_model(path: Path) -> tuple[dict[Stage, Any], dict[str, Any]]:
         facts = load_state(path, "model")
         steps = facts.pop("steps")
         estimators = _estimators(_from_format_1(steps) if version == 1 else steps)
-        check_model(estimators, facts["calibration"], facts["classes"])
+        check_model(estimators, facts)
         with zipfile.ZipFile(path) as archive:
             if version > 1 and archive.read(_DIGEST_MEMBER) != _content_digest(archive):
                 raise ValueError("the members are not those that were written")
-        return estimators, {name: facts[name] for name in ("classes", "calibration", "about")}
+        return estimators, facts
     except UnknownPart as error:
         raise ParalingError(
             f"{path}: The model has a part that this paraling lacks, {error}. "

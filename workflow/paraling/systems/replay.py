@@ -1,23 +1,58 @@
 """Applies fitted stages to new audio, clip by clip, on all cores."""
 
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from paraling.audio.clips import ClipAudio, Reader, origin, readers
+from paraling.audio.clips import ClipAudio, Place, Reader, origin, pieces
+from paraling.audio.cutting import Cutter
 from paraling.audio.facts import AudioFacts
 from paraling.audio.probe import clip_fault
+from paraling.audio.sound_profile import PROFILE_RATE, is_silent, sound_profile
 from paraling.errors import ParalingError
 from paraling.features.frames import Frames
 from paraling.parallel import map_on_threads
 from paraling.parts.chain import Chain
 from paraling.parts.stage import Stage
+from paraling.systems.familiarity import Familiarity, SoundCheck, feature_rows, plain_features
 from paraling.threads import one_blas_thread
 
-Outcome = np.ndarray | ParalingError  # a clip's scores, or why it has none
-_Outputs = dict[Stage, Any]
+STATUSES = ("ok", "unfamiliar", "rejected")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a model makes of a clip. The sum of several clips' answers is their joint answer."""
+
+    seconds: float = 0
+    clips: int = 0  # that were not rejected
+    unfamiliar: int = 0
+    scores: Any = 0  # (classes,), or (1,) in regression
+    doubted_scores: Any = 0  # the same, divided by the doubt
+
+    def __add__(self, other: "Answer") -> "Answer":
+        return Answer(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def status(self) -> str:
+        return STATUSES[2 * self.unfamiliar > self.clips if self.clips else -1]
+
+
+Outcome = Answer | ParalingError
+
+
+class _Pending(NamedTuple):
+    """A clip that is not rejected, and that has gone as far as it can alone."""
+
+    outputs: dict[Stage, Any]
+    seconds: float
+    doubt: float
+
+    def answer(self, scores: np.ndarray) -> Answer:
+        return Answer(self.seconds, 1, int(self.doubt > 1), scores, scores / self.doubt)
 
 
 class Replay:
@@ -25,15 +60,23 @@ class Replay:
     speaker's other clips.
     """
 
-    def __init__(self, estimators: Mapping[Stage, Any], width: int, damage: ParalingError) -> None:
+    def __init__(
+        self,
+        estimators: Mapping[Stage, Any],
+        sound_check: SoundCheck | None,
+        familiarity: Familiarity | None,
+        width: int,
+        damage: ParalingError,
+    ) -> None:
         """`estimators` has each stage after its sources. `damage` is raised if they do not fit
         together, or do not give `width` numbers for a clip.
         """
         self._estimators, self._width, self._damage = estimators, width, damage
-        self._last = [*estimators][-1]
+        self._sound_check, self._familiarity = sound_check, familiarity
+        self._last, self._features = [*estimators][-1], plain_features(estimators)
         self._audio = {s: e.sample_rate for s, e in estimators.items() if not s.inputs}
         self._front_ends = [e for s, e in estimators.items() if s.part.takes == "audio"]
-        self._rates = sorted(set(self._audio.values()))
+        self._rates = sorted({*self._audio.values(), PROFILE_RATE})
         joint: list[Stage] = []
         for stage in estimators:
             if stage.part.by_speaker or any(source in joint for source in stage.sources):
@@ -43,34 +86,45 @@ class Replay:
         self._last_alone = handed_over or [self._last]
 
     def outcomes(
-        self, clips: Sequence[ClipAudio], speakers: Sequence[str]
-    ) -> Generator[Outcome, None, None]:
-        """In the clips' order, each as soon as it is known."""
+        self,
+        clips: Sequence[ClipAudio],
+        speakers: Sequence[str],
+        cutter: Cutter | None = None,
+        *,
+        reject: bool = True,
+    ) -> Generator[tuple[Place, Outcome], None, None]:
+        """For each clip or each of its pieces, in the clips' order and as soon as it is known."""
         groups = _first_positions(speakers if self.by_speaker else map(origin, clips))
         files = _first_positions(map(origin, clips))
         order = sorted(range(len(clips)), key=lambda clip: (groups[clip], files[clip]))
         for estimator in self._estimators.values():  # a missing encoder is no clip's fault
             getattr(estimator, "load", lambda: None)()
+
+        def go_alone(piece: tuple[Place, Reader]) -> tuple[Place, _Pending | Outcome]:
+            place, read = piece
+            return place._replace(clip=order[place.clip]), self._alone(read, reject)
+
         # Stages set and restore this limit themselves, which on threads would lift it too early.
         with one_blas_thread():
-            pending = readers((clips[clip] for clip in order), self._rates)
+            waiting = pieces((clips[clip] for clip in order), self._rates, cutter)
             has_own = any(getattr(each, "has_own_threads", bool)() for each in self._front_ends)
-            threads = 1 if has_own else None
-            alone = zip(order, map_on_threads(self._alone, pending, threads), strict=True)
+            results: Iterable[Any] = map_on_threads(go_alone, waiting, 1 if has_own else None)
             if self.by_speaker:
-                runs = groupby(alone, key=lambda pair: groups[pair[0]])
-                finished = (pair for _, run in runs for pair in self._together(dict(run)).items())
-            else:
-                finished = ((clip, self._scores(outputs)) for clip, outputs in alone)
-            yield from _in_order(finished)
+                runs = groupby(results, key=lambda result: groups[result[0].clip])
+                results = (result for _, run in runs for result in self._together([*run]))
+            yield from _in_order(results)
 
-    def _alone(self, read: Reader) -> _Outputs | ParalingError:
+    def _alone(self, read: Reader, reject: bool) -> _Pending | Outcome:
         try:
             signals = dict(zip(self._rates, read(), strict=True))
             # To the millisecond, since cutting and resampling may lose a sample.
-            seconds = round(len(signals[self._rates[0]]) / self._rates[0], 3)
+            seconds = round(len(heard := signals[PROFILE_RATE]) / PROFILE_RATE, 3)
             if fault := clip_fault(AudioFacts(seconds=seconds), None, None):
                 raise ParalingError(fault)
+            profile = sound_profile(heard) if self._sound_check else np.empty(0)
+            is_strange = self._sound_check and self._sound_check.rejects(profile)
+            if reject and (is_strange or is_silent(heard)):
+                return Answer(seconds)
             known = {s: self._estimators[s].transform([signals[r]]) for s, r in self._audio.items()}
             chain = Chain(1, speakers=[""], outputs=known, estimators=self._estimators)
             for stage in self._estimators:  # only a front end can find fault with the clip
@@ -78,9 +132,13 @@ class Replay:
                     chain.output(stage)
         except ParalingError as fault:
             return fault
-        return self._outputs(chain, self._last_alone)
+        pending = _Pending(self._outputs(chain, self._last_alone), seconds, 1.0)
+        if self._familiarity:
+            (row,) = feature_rows(chain, self._features, profile[None])
+            pending = pending._replace(doubt=float(self._familiarity.doubt(row)))
+        return pending if self.by_speaker else pending.answer(pending.outputs[self._last][0])
 
-    def _outputs(self, chain: Chain, stages: list[Stage]) -> _Outputs:
+    def _outputs(self, chain: Chain, stages: list[Stage]) -> dict[Stage, Any]:
         try:
             outputs = {stage: chain.output(stage) for stage in stages}
         except (ValueError, LookupError, AttributeError, TypeError) as error:
@@ -90,23 +148,18 @@ class Replay:
             raise self._damage
         return outputs
 
-    def _scores(self, outputs: _Outputs | ParalingError) -> Outcome:
-        return outputs if isinstance(outputs, ParalingError) else outputs[self._last][0]
-
-    def _together(self, clips: dict[int, Any]) -> dict[int, Any]:
-        """From the outputs or faults of one speaker's clips to their outcomes."""
-        usable = {clip: o for clip, o in clips.items() if not isinstance(o, ParalingError)}
-        if len(usable) < 2 and any(s.part.gives == "vectors" for s in self._last_alone):
+    def _together(self, results: list[tuple[Place, Any]]) -> list[tuple[Place, Outcome]]:
+        """Finish the pending clips among those of one speaker."""
+        pending = [result for _, result in results if isinstance(result, _Pending)]
+        finished: Iterator[Outcome] = iter(())
+        if len(pending) == 1 and any(s.part.gives == "vectors" for s in self._last_alone):
             fault = ParalingError("the speaker's only usable clip, and normalisation needs two")
-            return clips | dict.fromkeys(usable, fault)
-        if not usable:
-            return clips
-        joined = {s: _joined([outputs[s] for outputs in usable.values()]) for s in self._last_alone}
-        speakers = [""] * len(usable)
-        chain = Chain(len(usable), speakers=speakers, outputs=joined, estimators=self._estimators)
-        return clips | dict(
-            zip(usable, self._outputs(chain, [self._last])[self._last], strict=True)
-        )
+            finished = iter([fault])
+        elif count := len(pending):
+            joined = {s: _joined([each.outputs[s] for each in pending]) for s in self._last_alone}
+            chain = Chain(count, speakers=[""] * count, outputs=joined, estimators=self._estimators)
+            finished = map(_Pending.answer, pending, self._outputs(chain, [self._last])[self._last])
+        return [(place, next(finished) if isinstance(r, _Pending) else r) for place, r in results]
 
 
 def _joined(outputs: list[Any]) -> Any:
@@ -120,11 +173,14 @@ def _first_positions(keys: Iterable[object]) -> list[int]:
     return [first.setdefault(key, position) for position, key in enumerate(keys)]
 
 
-def _in_order(numbered: Iterable[tuple[int, Outcome]]) -> Iterator[Outcome]:
-    early: dict[int, Outcome] = {}
+def _in_order(results: Iterable[tuple[Place, Outcome]]) -> Iterator[tuple[Place, Outcome]]:
+    """Each clip has at least one result, and its results come one after the other."""
+    early: dict[int, list[tuple[Place, Outcome]]] = {}
     due = 0
-    for number, outcome in numbered:
-        early[number] = outcome
-        while due in early:
-            yield early.pop(due)
-            due += 1
+    for clip, own in groupby(results, key=lambda result: result[0].clip):
+        if clip != due:
+            early[clip] = [*own]
+            continue
+        yield from own
+        while (due := due + 1) in early:
+            yield from early.pop(due)

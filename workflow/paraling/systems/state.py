@@ -11,7 +11,11 @@ from paraling.files import written_atomically
 from paraling.parts.contract import load_class
 from paraling.parts.register import find_part, loaded_parts
 
-_CALIBRATION = "paraling.evaluation.calibration:Calibration"
+_IN_EVERY_MODEL = (
+    "paraling.evaluation.calibration:Calibration",
+    "paraling.systems.familiarity:Familiarity",
+    "paraling.systems.familiarity:SoundCheck",
+)
 
 
 class UnknownPart(LookupError):
@@ -59,7 +63,7 @@ def declared_estimators() -> dict[str, str]:
     paths = [(p.name, path) for p in loaded_parts().values() for path in (p.estimator, *p.holds)]
     return {
         f"{part}/" * (not path.startswith("paraling.")) + path.partition(":")[2]: path
-        for part, path in [*paths, ("", _CALIBRATION)]
+        for part, path in [*paths, *(("", path) for path in _IN_EVERY_MODEL)]
         if path
     }
 

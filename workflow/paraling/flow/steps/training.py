@@ -4,42 +4,104 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from paraling.flow.plan import Plan
+import numpy as np
+
+from paraling.audio.sound_profile import (
+    PROFILE_RATE,
+    altered_profile,
+    sound_profile,
+    sound_seconds,
+)
+from paraling.flow.plan import ClipVariant, FoldClips, Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.steps.refit import chosen_chain
-from paraling.parts.contract import SYSTEM
+from paraling.flow.store.clip_audio import prepared_signals
+from paraling.flow.store.stored_chain import ShardChain
+from paraling.parts.contract import AUDIO, SYSTEM
 from paraling.parts.stage import Stage
 from paraling.systems.experiment import Experiment
+from paraling.systems.familiarity import Familiarity, SoundCheck, feature_rows, plain_features
 from paraling.systems.model import Model
 from paraling.versions import library_versions
+
+_MOST_CLIPS = 400  # that a model's knowledge of its training audio is learnt from
 
 
 def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> None:
     task, choice = experiment.task, read_choices(plan, experiment)[None]
+    estimators: dict[Stage, Any] = {}
+    heard: set[int] = set()
+    _add_fitted(plan, experiment, estimators, heard)
+    given = plan.folds(Scope.of(experiment, "all"))["all"].fit
+    variants = [variant for variant in given if variant.clip in heard] or given
+    clips = [plan.dataset.clips[clip] for clip in {variant.clip for variant in variants}]
+    sound_check, familiarity, seconds = _learn_the_audio(plan, variants, plain_features(estimators))
     about = {
         "corpus": task.corpus,
         "task": task.name,
         "system": experiment.name,
         "setting": choice["setting"],
-        "clips": len(task.labels),
+        "clips": len(clips),
+        "speakers": len({(clip.corpus, clip.speaker) for clip in clips}),
+        "trained_on": sorted({clip.corpus for clip in clips}),
+        "typical_seconds": seconds,
+        "longest_seconds": round(max(clip.seconds for clip in clips), 2),
+        "score_by": task.scoring.score_by,
+        "positive": task.scoring.positive,
+        "threshold": choice["threshold"],
         "versions": plan.versions | library_versions(*plan.versions),
     }
-    estimators: dict[Stage, Any] = {}
-    _add_fitted(plan, experiment, estimators)
-    Model(estimators, task.classes, choice["calibration"], about).save(outputs[0])
+    model = Model(estimators, task.classes, choice["calibration"], about, sound_check, familiarity)
+    model.save(outputs[0])
 
 
-def _add_fitted(plan: Plan, experiment: Experiment, estimators: dict[Stage, Any]) -> Stage:
-    """Add each stage that audio passes through after its sources, and return the last."""
+def _add_fitted(
+    plan: Plan, experiment: Experiment, estimators: dict[Stage, Any], heard: set[int]
+) -> Stage:
+    """Add each stage that audio passes through after its sources, and return the last.
+
+    `heard` gains the clips that its classifiers were fitted on.
+    """
     chain, last = chosen_chain(plan, experiment, "all", "all", read_choices(plan, experiment)[None])
 
     def add(stage: Any) -> Any:
         if isinstance(stage, list):
             return [*map(add, stage)]
         if stage.part is SYSTEM:
-            return _add_fitted(plan, experiment.members[stage.parameters["name"]], estimators)
+            member = experiment.members[stage.parameters["name"]]
+            return _add_fitted(plan, member, estimators, heard)
+        if stage.part.gives == "scores" and stage.part.learns_from in ("labels", "classes"):
+            heard.update(chain.variants[row].clip for row in chain.targets(stage)[0])
         saved = replace(stage, inputs={name: add(given) for name, given in stage.inputs.items()})
         estimators[saved] = chain.estimator(stage)
         return saved
 
     return add(last)
+
+
+def _learn_the_audio(
+    plan: Plan, variants: list[ClipVariant], features: list[Stage]
+) -> tuple[SoundCheck, Familiarity, float]:
+    """From a sample of the training clips. The number is the median length of their sound, in s."""
+    originals = [*{variant.clip: variant for variant in variants[::-1]}.values()]
+    originals.sort(key=lambda variant: plan.places[variant.clip])
+    drawn = np.sort(np.random.default_rng(0).permutation(len(originals))[:_MOST_CLIPS])
+    sample = [originals[number] for number in drawn]
+    as_recorded = Stage(AUDIO, {"sample_rate": PROFILE_RATE, "changes": []})
+    measured = [
+        (sound_profile(signal), altered_profile(signal, n), sound_seconds(signal))
+        for n, (signal, _) in enumerate(prepared_signals(plan, as_recorded, sample))
+    ]
+    profiles, altered, seconds = map(np.array, zip(*measured, strict=True))
+
+    kept = {*sample}
+    clips = {variant.clip for variant in sample}
+    copies = [v for v in variants if features and v.clip in clips and v not in kept][:_MOST_CLIPS]
+    chain = ShardChain(plan, FoldClips([], sample + copies))
+    speakers = np.asarray(chain.speakers)
+    rows = feature_rows(chain, features, profiles)
+    return (
+        SoundCheck().fit(profiles, altered, speakers[: len(sample)]),
+        Familiarity().fit(rows, speakers, chain.all_rows >= len(sample)),
+        round(float(np.median(seconds)), 2),
+    )
