@@ -273,6 +273,17 @@ def test_a_tier_for_each_speaker(tmp_path, turns):
     )
 
 
+def test_a_tier_for_each_rater(tmp_path, turns):
+    for name, own in by_recording(turns).items():
+        right = intervals(own, "emotion")
+        tiers = {"ann": [(*each[:2], "other") for each in right], "ben": right, "cy": right}
+        (tmp_path / f"{name}.TextGrid").write_text(text_grid(tiers))
+    keys = {"manifest": "rec_{speaker}.TextGrid", "columns": {"rater": "tier", "emotion": "text"}}
+    dataset = load(tmp_path, tasks={"emotion": {"raters": "vote"}}, **keys)
+    assert essence(dataset) == clean(tmp_path)
+    assert (dataset.tasks[0].raters.ratings, dataset.tasks[0].raters.ties) == (30, 0)
+
+
 def test_another_tier_describes_a_clip_only_where_it_is_clear(tmp_path):
     tiers = {
         "mood": [(0, 1, "a"), (1, 2, "b"), (2, 3, "c")],
@@ -291,11 +302,12 @@ def test_another_tier_describes_a_clip_only_where_it_is_clear(tmp_path):
     assert "-0.5 is before the recording's start" in refusal(tmp_path, manifest=path.name)
 
 
-def write_elan(path, turns, media, origin=0):
+def write_elan(path, turns, *media, origin=0):
     from pympi.Elan import Eaf
 
     document, speaker = Eaf(), turns[0]["speaker"]
-    document.add_linked_file(f"file:///C:/old/{media}", f"../old/{media}", time_origin=origin)
+    for name in media:
+        document.add_linked_file(f"file:///C:/old/{name}", f"../old/{name}", time_origin=origin)
     document.add_linguistic_type("tag", "Symbolic_Association", timealignable=False)
     document.add_tier(f"words@{speaker}", part=speaker)
     document.add_tier(f"emotion@{speaker}", "tag", parent=f"words@{speaker}", part=speaker)
@@ -315,6 +327,15 @@ def test_elan(tmp_path, turns):
     assert essence(load(tmp_path, manifest="*.eaf")) == clean(tmp_path)
     (tmp_path / "notes1.eaf").write_text((tmp_path / "notes1.eaf").read_text()[:900])
     assert "notes1.eaf: The file is damaged" in refusal(tmp_path, manifest="*.eaf")
+
+
+def test_elan_with_a_microphone_for_each_speaker(tmp_path, turns):
+    for name, own in by_recording(turns).items():
+        (tmp_path / name).mkdir()
+        write_elan(tmp_path / name / "rec.eaf", own, "rec_p1.wav", "rec_p2.wav")
+    keys = {"manifest": "*/*.eaf", "audio": "."}
+    assert "rec_p1/rec.eaf, tier emotion@p1 at 0.1 s: There is no file" in refusal(tmp_path, **keys)
+    assert essence(load(tmp_path, columns={"file": "{file}_{speaker}"}, **keys)) == clean(tmp_path)
 
 
 def test_a_table_for_each_recording(tmp_path, turns):

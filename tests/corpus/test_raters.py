@@ -1,5 +1,6 @@
 """Votes, means and the raters' agreement. The ratings are synthetic unless a source is named."""
 
+import json
 from itertools import permutations
 
 import pytest
@@ -68,6 +69,11 @@ def test_rows_columns_and_a_joined_table_give_the_clean_dataset(tmp_path, rows):
     wide = [row | {"a": "other", "b": row["emotion"], "c": row.pop("emotion")} for row in rows]
     tasks = {"emotion": {"column": ["a", "b", "c"], "raters": "vote"}}
     assert essence(load(tmp_path, wide, tasks=tasks)) == expected
+
+    in_lists = [row | {"emotion": [row["a"], None, None, row["b"], row["c"]]} for row in wide]
+    (tmp_path / "lists.json").write_text(json.dumps(in_lists))
+    assert essence(load(tmp_path, manifest="lists.json", tasks=VOTE)) == expected
+    assert essence(load(tmp_path, in_lists, tasks=VOTE)) == expected
 
     for rater in ("r1", "r2", "r3"):
         own = [{"file": v["file"], "emotion": v["emotion"]} for v in votes if v["rater"] == rater]

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from paraling.corpus.checked_rows import CheckedRow, faultless
@@ -28,8 +28,12 @@ def read_tasks(
     notes = []
     for name, task in settings.tasks.items():
         keys = list(map(column_key, task.label_columns(name)))
+        owners, cells = entries, [entry.row.cells.get(keys[0], "") for entry in entries]
+        if task.raters:
+            each = [(entry, cell) for entry in entries for cell in _ratings_in(entry, keys)]
+            owners, cells = [entry for entry, _ in each], [cell for _, cell in each]
         column = read_labels(
-            [entry.row.cells.get(key, "") for entry in entries for key in keys],
+            cells,
             task=name,
             regression=task.kind == "regression" or task.raters == "mean",
             mapping=task.map,
@@ -40,13 +44,13 @@ def read_tasks(
         )
         notes += column.notes
         for i, fault in column.faults.items():
-            row = entries[i // len(keys)].row
+            row = owners[i].row
             row.fault = f"{row.fault} {fault}" if row.fault else fault
         if task.raters:
             ratings[name] = defaultdict(list)
             dropped = {i: _Dropped(label) for i, label in column.dropped.items()}
             for i, rating in (column.labels | dropped).items():
-                ratings[name][id(entries[i // len(keys)])].append(rating)
+                ratings[name][id(owners[i])].append(rating)
             continue
         for i, label in column.labels.items():
             entries[i].labels[name] = label
@@ -59,6 +63,16 @@ def read_tasks(
     entries = _one_row_for_each_clip(entries, ratings, rater)
     raters = {n: _settle(n, settings.tasks[n], faultless(entries), ratings[n]) for n in ratings}
     return entries, raters, notes + [f"task {n}: {its.sentence}" for n, its in raters.items()]
+
+
+def _ratings_in(entry: CheckedRow, keys: Sequence[str]) -> Iterator[str]:
+    """Yield a row's ratings. A cell may hold a list of them, as JSON or Python writes one."""
+    for cell in (entry.row.cells.get(key, "") for key in keys):
+        if cell.startswith("[") and cell.endswith("]"):
+            items = (item.strip() for item in cell[1:-1].split(","))
+            yield from ("" if item in ("null", "None") else item.strip("'\"") for item in items)
+        else:
+            yield cell
 
 
 def _one_row_for_each_clip(

@@ -42,10 +42,7 @@ _Part = tuple[str | None, Table]  # a table, and the split that the config gives
 
 def read_source(settings: CorpusSettings, base: Path) -> Table:
     """Read a corpus of any layout as one table. The config's paths start from `base`."""
-    audio = {
-        split and split_of(split): str(users_path(place, base))
-        for split, place in _places(settings.audio or [])
-    }
+    audio = {split: str(users_path(place, base)) for split, place in _places(settings.audio or [])}
     options = _options(settings, list(audio.values()))
     layout = next((layout for layout in _READERS if getattr(settings, layout)), "manifest")
 
@@ -150,9 +147,19 @@ def _joined_tables(
 def _set_audio(table: Table, folders: Mapping[str | None, str]) -> None:
     """Make each row's path start from the folder of its split, or from the one for all."""
     table.search_below = True
+    by_name = {
+        spelling(split): folder
+        for spelling in (split_of, name_key)
+        for split, folder in folders.items()
+        if split
+    }
     for row in table.rows:
         cell = row.cells.get("split", "")
-        if folder := folders.get(None) or folders.get(split_of(cell)):
+        if (
+            folder := folders.get(None)
+            or by_name.get(name_key(cell))
+            or by_name.get(split_of(cell))
+        ):
             row.folder = folder
         else:
             row.fault = row.fault or f"`audio` names no folder for the split `{cell}`."

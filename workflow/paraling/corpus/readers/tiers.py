@@ -156,7 +156,10 @@ def _elan_tiers(path: Path) -> tuple[list[_Tier], list[str]]:
 
     check_size(path)
     document = Eaf(str(path), suppress_version_warning=True)
-    media = sorted(document.media_descriptors, key=lambda m: "audio" not in m.get("MIME_TYPE", ""))
+    media = document.media_descriptors
+    media = [each for each in media if "audio" in each.get("MIME_TYPE", "")] or media
+    if len(media) > 1:  # They may be several microphones', so only the file's own name decides.
+        media = [each for each in media if Path(unquote(each["MEDIA_URL"])).stem == path.stem][:1]
     linked: dict[str, str] = media[0] if media else {}
     origin = int(linked.get("TIME_ORIGIN", 0))  # where in the recording the annotations' 0 lies
     slots = {i: found[:2] for tier in document.tiers.values() for i, found in tier[0].items()}
