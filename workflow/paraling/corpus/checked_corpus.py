@@ -29,6 +29,7 @@ from paraling.corpus.readers.table import Table, column_key
 from paraling.corpus.recordings import TIME_FORMS, locate_recordings
 from paraling.corpus.settings import CorpusSettings
 from paraling.corpus.task_labels import read_tasks
+from paraling.corpus.utterances import cut_at_pauses
 from paraling.errors import ParalingError
 from paraling.wording import counted, listing
 
@@ -90,7 +91,10 @@ def check_corpus(
             corpus.faults += unfilled
             return corpus
         corpus.faults += column_faults(table, settings)
-        corpus.entries = probe_rows(table, cache) if audio else _rows_without_audio(table)
+        if audio:
+            corpus.entries = probe_rows(table, cache, any_length=bool(settings.segment))
+        else:
+            corpus.entries = _rows_without_audio(table)
     except ParalingError as error:
         corpus.faults.append(str(error))
         return corpus
@@ -110,6 +114,9 @@ def check_corpus(
         corpus.notes += mark_copies(faultless(corpus.entries))
     corpus.entries = faultless(corpus.entries)
     _check_overlap(corpus)
+    if settings.segment and audio:
+        corpus.entries, notes = cut_at_pauses(corpus.entries, cache)
+        corpus.notes += notes
     _list_bad_rows(corpus, table)
     return corpus
 

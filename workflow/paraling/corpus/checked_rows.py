@@ -48,7 +48,7 @@ class CheckedRow:
         return self.facts.digest, self.stretch
 
 
-def probe_rows(table: Table, cache: Path | None) -> list[CheckedRow]:
+def probe_rows(table: Table, cache: Path | None, *, any_length: bool = False) -> list[CheckedRow]:
     """Measure the audio that each row names. A row whose audio cannot be used gets its fault."""
     found = locate_recordings(table)
     paths = defaultdict(list)
@@ -58,7 +58,7 @@ def probe_rows(table: Table, cache: Path | None) -> list[CheckedRow]:
     entries = []
     for row, recording in found:
         about = facts[recording.channel][recording.path]
-        if fault := clip_fault(about, recording.start, recording.end):
+        if fault := clip_fault(about, recording.start, recording.end, any_length=any_length):
             row.fault = f"`{recording.file}`: {fault.rstrip('.')}."
         else:
             entries.append(CheckedRow(row, recording, about, cache=cache))
