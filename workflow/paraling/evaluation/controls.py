@@ -1,7 +1,7 @@
 """Each control's score, and whether it could explain a system's. See docs/controls.md."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from paraling.evaluation.scores import Scores
 from paraling.evaluation.statistics import ALPHA
 
 _RIVALLING_SHARE = 2 / 3  # of a system's lead over chance
+# A chance pattern recurs in folds that share training clips, so intervals alone are too narrow.
+_ALPHA_OF_SEVERAL_FOLDS = 0.02
+_FEW_SPEAKERS = 5
 _STRATA = 3  # of a column of numbers
 
 
@@ -60,15 +63,24 @@ class ControlResult:
 
 
 def score_controls(dataset: Dataset, task: Task, controls: list[Control]) -> list[ControlResult]:
+    alpha = ALPHA if len(task.folds) == 1 else _ALPHA_OF_SEVERAL_FOLDS
     results = []
     for control in controls:
         order = np.lexsort((control.folds, control.clips))
         order = order[[clip in task.labels for clip in control.clips[order].tolist()]]
         outputs = Outputs(control.clips[order], control.folds[order], control.outputs[order])
         rows = Scores.of(dataset, task, outputs)
-        above_chance = rows.estimate_at(ALPHA / len(controls)).low > rows.chance
-        results.append(ControlResult(control, rows, control.values[order], bool(above_chance)))
+        above_chance = _is_above_chance(rows.decisions, alpha / len(controls))
+        results.append(ControlResult(control, rows, control.values[order], above_chance))
     return results
+
+
+def _is_above_chance(rows: Scores, alpha: float) -> bool:
+    """A handful of speakers could show nothing, so if each has several labels, rows count alone."""
+    speakers = (own for _, own in rows.split_by(rows.speakers))
+    if rows.speaker_count <= _FEW_SPEAKERS and all(own.scorable for own in speakers):
+        rows = replace(rows, speakers=rows.clips)
+    return bool(rows.estimate_at(alpha).low > rows.chance)
 
 
 def _thirds(values: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

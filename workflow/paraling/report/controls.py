@@ -60,7 +60,8 @@ def control_sentences(tasks: list[TaskResults]) -> str:
         f"As controls, ridge regressions on {listing(names)}, each alone, went through the same "
         "folds and statistics as the systems. A score was marked if a control had two thirds or "
         "more of its lead over chance, and the control's interval excluded chance after "
-        "Bonferroni's correction for the task's controls."
+        "Bonferroni's correction for the task's controls, at a level of 2 % under cross-validation "
+        "and else of 5 %."
     )
 
 
