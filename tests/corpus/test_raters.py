@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from paraling.corpus.checked_corpus import check_corpus
 from paraling.corpus.raters import Raters, krippendorff_alpha
 from paraling.corpus.settings import CorpusSettings
-from small_corpus import essence, load, make_corpus, refusal, save
+from small_corpus import essence, load, make_corpus, make_recordings, refusal, save
 
 VOTE = {"emotion": {"raters": "vote"}}
 
@@ -107,3 +107,26 @@ def test_ratings_at_odds(tmp_path, rows):
     assert load(tmp_path, [*votes, votes[0]], tasks=VOTE, columns={"rater": "none"})
     votes[0]["speaker"] = "02"
     assert "has another speaker, split or label" in refusal(tmp_path, votes, tasks=VOTE)
+
+
+def test_two_tables_of_ratings_never_multiply(tmp_path, rows):
+    for task in "xy":
+        votes = [{"file": row["file"], task: row["emotion"]} for row in rows]
+        save(tmp_path / f"{task}.csv", votes * 2)
+    keys = {"manifest": "clean.csv", "tasks": {task: {"raters": "vote"} for task in "xy"}}
+    assert "in one entry of `join`" in refusal(tmp_path, join=["x.csv", "y.csv"], **keys)
+    tasks = load(tmp_path, join=[["x.csv", "y.csv"]], **keys).tasks
+    assert [(task.raters.fewest, task.raters.most) for task in tasks] == [(2, 2)] * 2
+
+
+def test_ratings_of_stretches_are_matched_by_their_times(tmp_path):
+    turns = make_recordings(tmp_path)
+    expected = essence(load(tmp_path, manifest="clean.csv"))
+    votes = [
+        {"file": t["file"], "start_time": t["start"] + "0", "emotion": t.pop("emotion")}
+        for t in turns
+    ]
+    save(tmp_path / "votes.csv", votes * 3)
+    keys = {"join": "votes.csv", "tasks": VOTE}
+    assert "as in `columns: {start: start_time}`" in refusal(tmp_path, turns, **keys)
+    assert essence(load(tmp_path, turns, columns={"start": "start_time"}, **keys)) == expected

@@ -88,7 +88,8 @@ def _locate_files(table: Table, audio: bool) -> _Located:
         else:
             located.append((row, path))
     if below := locator.found_below & {path for _, path in located}:
-        table.notes.append(f"Found {counted(len(below), 'file')} in subfolders, as {min(below)}.")
+        example = "/".join(min(below).split("/")[-2:])
+        table.notes.append(f"Found {counted(len(below), 'file')} in subfolders, as `{example}`.")
     if len({row.folder for row in table.rows}) > 1:
         _tell_namesakes_apart(located)
     return located

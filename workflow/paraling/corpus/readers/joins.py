@@ -7,7 +7,8 @@ from functools import cache
 
 from paraling.corpus.labels import name_key, split_of
 from paraling.corpus.locate import audio_stem, loose_name
-from paraling.corpus.readers.table import Row, Table, check_row_count, column_key
+from paraling.corpus.readers.stretch_columns import choose_stretch_columns, way_out
+from paraling.corpus.readers.table import Row, Table, TableOptions, check_row_count, column_key
 from paraling.errors import ParalingError
 from paraling.wording import counted, first_few, listing
 
@@ -45,10 +46,12 @@ class JoinedTable:
             for key in index.keys() & keys
         }
         self._used.update(id(row) for key in extras for row in index[key])
+        # Rows that are multiplied would count any other table's ratings several times.
+        has_ratings = bool(self._rated) and self._rated <= added
         rows = []
         for row, key in zip(clips.rows, keys, strict=True):
             cells = extras.get(key, ())
-            if row.fault or not cells or (len(cells) > 1 and not added & self._rated):
+            if row.fault or not cells or (len(cells) > 1 and not has_ratings):
                 row.fault = row.fault or self._fault(row, index.get(key, []), clips)
             elif len(cells) > 1:
                 rows += [
@@ -89,6 +92,17 @@ class JoinedTable:
                 f"{theirs}, and the clips have {ours}. Give two of them one name, "
                 "as in `columns: {speaker: ID}`."
             )
+        starts = [choose_stretch_columns(t.columns, TableOptions()).keys.get("start") for t in both]
+        if (
+            starts[1]
+            and starts[0] not in (None, starts[1])
+            and not self._ignored & {"start", *starts}
+        ):
+            name = self._table.columns[starts[1]]
+            raise ParalingError(
+                f"{self._table.source}: The table and the clips have times under different names. "
+                f"Match them, as in `columns: {{{starts[0]}: {name}}}`. {way_out(name)}"
+            )
         return shared
 
     def _mark_namesakes(self, rows: Sequence[Row], keys: Sequence[_Key]) -> None:
@@ -108,7 +122,8 @@ class JoinedTable:
         if partners:
             return (
                 f"Several rows have {cells}: {first_few(row.place for row in partners)}. "
-                "Keep one, or if they are ratings give the task `raters`."
+                "Keep one. If they are ratings, give the task `raters`, and list all tables of "
+                "ratings in one entry of `join`."
             )
         way_out = " If two columns only share a name, add `columns: {NAME: none}`."
         return f"{self._table.source} has no row with {cells}.{way_out * (len(self._shared) > 1)}"
@@ -118,6 +133,7 @@ def _keys(table: Table, shared: Sequence[str], depth: int) -> list[_Key]:
     """Return what each row is matched by. Of a file, `depth` folders count."""
     special: dict[str, Callable[[str], str]] = {
         "file": lambda cell: "/".join(_file_key(cell).split("/")[-1 - depth :]),
+        "speaker": name_key,
         "split": lambda cell: split_of(cell) or name_key(cell),
     }
     spellings = [(key, cache(special.get(key, _value_key))) for key in shared]
