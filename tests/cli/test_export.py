@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -24,8 +25,9 @@ from paraling.features.preparation import Preparation
 from paraling.parts.register import find_part
 from paraling.parts.stage import Stage
 from paraling.systems.export import onnx_model
+from paraling.systems.familiarity import Familiarity
 from paraling.systems.model import Model
-from trained_models import FIXTURES, train, write_corpus
+from trained_models import FIXTURES, paraling, train, write_corpus
 
 CLASSES = ["low", 'mittel, "größer"', "top"]
 
@@ -44,16 +46,19 @@ def whisper(tmp_path_factory):
         yield str(write_whisper(tmp_path_factory.mktemp("whisper")))
 
 
-def fitted(whisper, machine=None, prepare=("edges", "level"), precision="int8", centre=False):
+def fitted(
+    whisper, machine=None, prepare=("edges", "level"), precision="int8", centre=False, count=3
+):
     machine = machine or Svm(complexity=1, scaling="standard", normalise=True, loss="squared")
     steps = {
         "audio": Preparation(changes=list(prepare)),
         "encoder": Encoder(model=whisper, layers=[2, 0], precision=precision),
         "moments": Moments(),
     }
-    data, y = [clip(0.5 + n / 20, 0.1 + n % 3 / 10) for n in range(9)], np.arange(9) % 3
+    data, y = [clip(0.5 + n / 20, 0.1 + n % 3 / 10) for n in range(9)], np.arange(9) % count
     for step in steps.values():
         data = step.transform(data)
+    familiarity = Familiarity().fit(data, np.arange(9), np.zeros(9, bool))
     if centre:
         corpora, centring = np.repeat(["a", "b", "c"], 3), CorpusNormalisation(corpus="b")
         steps["corpus_vectors"] = centring.fit(data, None, corpora, np.zeros(9, bool))
@@ -66,7 +71,8 @@ def fitted(whisper, machine=None, prepare=("edges", "level"), precision="int8", 
     estimators = dict(zip(stages, steps.values(), strict=True))
     if isinstance(machine, Svr):
         return Model(estimators, [], None, {})
-    return Model(estimators, CLASSES, Calibration().fit(machine.class_scores(data), y), {})
+    calibration = Calibration().fit(machine.class_scores(data), y)
+    return Model(estimators, CLASSES[:count], calibration, {}, familiarity=familiarity)
 
 
 def answers(session, output, clips):
@@ -85,10 +91,24 @@ def test_the_file_gives_the_models_probabilities(whisper, keys):
     model = fitted(whisper, **keys)
     onnx.checker.check_model(contents := onnx_model(model))
     session = open_session(contents)
-    clips = [clip(0.1), clip(1, 0.2), np.pad(clip(0.7, 0.27), 9000), 8 * clip(2, 0.15)]
+    clips = [clip(0.1), clip(1, 0.2), np.pad(clip(0.7, 0.27), 9000), 8 * clip(2, 0.15), clip(0.5)]
     expected = model.predict_proba(clips, sample_rate=16000)
     np.testing.assert_allclose(answers(session, "probabilities", clips), expected, atol=1e-4)
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == CLASSES
+    table = model.predict_table(clips, sample_rate=16000)
+    assert {"ok", "unfamiliar"} == set(table["status"])
+    assert ((answers(session, "doubt", clips)[:, 0] > 1) == (table["status"] == "unfamiliar")).all()
+    assert [CLASSES[n] for n in answers(session, "decision", clips)[:, 0]] == [*table["prediction"]]
+
+
+def test_the_decision_follows_the_models_threshold(whisper):
+    model, clips = fitted(whisper, count=2), [clip(0.5 + n / 9, 0.1 + n / 40) for n in range(8)]
+    shares = model.calibration.probabilities(model.scores(clips, sample_rate=16000))[:, 0]
+    threshold = float(np.sort(shares)[:2].mean())
+    model = replace(model, about={"positive": "low", "threshold": threshold})
+    decisions = answers(open_session(onnx_model(model)), "decision", clips)[:, 0]
+    assert [CLASSES[n] for n in decisions] == [*model.predict(clips, sample_rate=16000)]
+    assert decisions.sum() == 1 != (shares < 0.5).sum()
 
 
 def test_the_file_takes_any_length(whisper):
@@ -157,7 +177,8 @@ def test_a_trained_model_is_exported_by_the_command(whisper, tmp_path, task, out
     clips = [read_audio(path, 16000) for path in write_corpus(tmp_path)]
     system = {"type": "svm", "encoder": whisper, "layers": [1, 2], "augment": "degrade"}
     saved = train(tmp_path, task, {"small": system})["small"]
-    export(saved, file := tmp_path / "small.onnx")
+    done = paraling("export", saved, file := tmp_path / "small.onnx")
+    assert done.returncode == 0, done.stderr
     model = load_model(saved)
     expected = (model.predict_proba if model.classes else model.predict)(clips, sample_rate=16000)
     found = answers(open_session(file), output, clips)

@@ -13,7 +13,7 @@ from paraling.errors import ParalingError
 from paraling.features.encoder import SAMPLE_RATE, Encoder, frames_and_windows, window_of
 from paraling.features.encoder_graph import whisper_layers
 from paraling.features.moments import moments_from_sums, sums_and_squares
-from paraling.features.onnx_graph import Graph, Shapes
+from paraling.features.onnx_graph import Graph
 from paraling.features.onnx_trace import Traced
 from paraling.systems.model import Model
 
@@ -44,15 +44,20 @@ def onnx_model(model: Model) -> bytes:
     mean = sum(step.means_[step.corpora_.index(step.corpus)] for step in centring)
     row = (vector - mean - machine.scaling_.origin_) * machine.scaling_.factor_
     scores = machine.vectors_ @ row + machine.intercepts_
+    no_doubt = vector.op("Identity", np.float32(1))  # models of format 1 have no familiarity
+    doubt = model.familiarity.doubt(vector) if model.familiarity else no_doubt
     if model.classes:
-        results = {"probabilities": scores.op("Softmax", scores * model.calibration.slope_)}
+        logits = scores * model.calibration.slope_
+        results = {"probabilities": logits.op("Softmax", logits / doubt)}
+        results["decision"] = _decision(model, logits)[None]
     else:
         number = scores * machine.target_deviation_ + machine.target_mean_
         results = {"prediction": np.clip(number, *machine.target_range_)}
-    outputs: Shapes = {
-        graph.cast(value.name, np.float32, name): (np.float32, [len(model.classes) or 1])
-        for name, value in results.items()
-    }
+    outputs = {}
+    for name, value in (results | {"doubt": doubt[None]}).items():
+        kind = np.int64 if name == "decision" else np.float32
+        length = len(model.classes) if name == "probabilities" else 1
+        outputs[graph.cast(value.name, kind, name)] = kind, [length]
     return graph.model(
         {"audio": (np.float32, ["samples"])},
         outputs,
@@ -98,6 +103,14 @@ def _vector(encoder: Encoder, signal: Any) -> Any:
 
     sums = repeat(windows, add_window, np.zeros((2, len(layers) * source.width)))
     return np.stack(moments_from_sums(sums[0], sums[1], frames, 0.0)).reshape(-1).astype(np.float32)
+
+
+def _decision(model: Model, logits: Any) -> Any:
+    """The position of the predicted class. A threshold holds for probabilities before doubt."""
+    if (threshold := model.about.get("threshold")) is None:
+        return logits.argmax()
+    positive = model.classes.index(model.about["positive"])
+    return np.where(logits.op("Softmax", logits)[positive] >= threshold, positive, 1 - positive)
 
 
 def _at_least(signal: Any, length: int) -> Any:
