@@ -4,10 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from paraling.corpus.folds import hold_out_devel, leave_one_speaker_out, speaker_folds
+from paraling.corpus.folds import by_speaker, hold_out_devel, leave_one_speaker_out, speaker_folds
 from paraling.errors import ParalingError
 
 seeds = st.integers(0, 1000)
+
+
+def train_and_devel(speakers, labels, seed):
+    return hold_out_devel(by_speaker(speakers, labels), seed)
 
 
 @st.composite
@@ -52,10 +56,10 @@ def test_folds_divide_the_speakers_evenly_in_any_row_order(corpus, seed, data):
 @given(corpora(), seeds)
 def test_devel_shares_no_speaker_with_train_in_any_row_order(corpus, seed):
     speakers, labels = corpus
-    train, devel = hold_out_devel(speakers, labels, seed)
+    train, devel = train_and_devel(speakers, labels, seed)
     assert sorted(train + devel) == sorted(speakers)
     assert not named(speakers, train) & named(speakers, devel)
-    _, other = hold_out_devel(reordered(speakers), reordered(labels), seed)
+    _, other = train_and_devel(reordered(speakers), reordered(labels), seed)
     assert named(reordered(speakers), other) == named(speakers, devel)
 
 
@@ -69,7 +73,7 @@ def test_no_other_devel_keeps_more_classes(corpus, seed):
             for in_devel in (False, True)
         ]
 
-    chosen = named(speakers, hold_out_devel(speakers, labels, seed)[1])
+    chosen = named(speakers, train_and_devel(speakers, labels, seed)[1])
     rivals = combinations(set(speakers.values()), len(chosen))
     assert classes_kept(chosen) == max(map(classes_kept, rivals))
 
@@ -78,7 +82,7 @@ def test_no_other_devel_keeps_more_classes(corpus, seed):
 def test_a_rare_class_reaches_both_sides_among_many_speakers(seed):
     speakers = {number: str(number) for number in range(200)}
     labels = dict.fromkeys(speakers, "common") | {0: "rare", 1: "rare", 2: "unique"}
-    train, devel = hold_out_devel(speakers, labels, seed)
+    train, devel = train_and_devel(speakers, labels, seed)
     assert (len(named(labels, train)), named(labels, devel)) == (3, {"common", "rare"})
 
 
@@ -87,24 +91,24 @@ def test_numeric_labels_do_not_steer_the_choice(corpus, seed):
     speakers, _ = corpus
     ages = {position: position / 2 for position in speakers}
     one_class = dict.fromkeys(speakers, "a")
-    assert hold_out_devel(speakers, ages, seed) == hold_out_devel(speakers, one_class, seed)
+    assert train_and_devel(speakers, ages, seed) == train_and_devel(speakers, one_class, seed)
 
 
 @pytest.mark.parametrize(("count", "held"), [(3, 1), (4, 1), (5, 2), (9, 2), (10, 3), (600, 150)])
 def test_devel_is_a_quarter(count, held):
     speakers = {number: str(number) for number in range(count)}
-    assert len(hold_out_devel(speakers, dict.fromkeys(speakers, "a"), 0)[1]) == held
+    assert len(train_and_devel(speakers, dict.fromkeys(speakers, "a"), 0)[1]) == held
 
 
 def test_the_seed_fixes_the_folds_for_good():
     speakers = {number: str(number) for number in range(9)}
     assert speaker_folds(speakers, 3, 0) == {"1": [0, 7, 8], "2": [2, 4, 5], "3": [1, 3, 6]}
     assert speaker_folds(speakers, 3, 1) != speaker_folds(speakers, 3, 0)
-    assert hold_out_devel(speakers, dict.fromkeys(speakers, "a"), 0)[1] == [3, 6]
+    assert train_and_devel(speakers, dict.fromkeys(speakers, "a"), 0)[1] == [3, 6]
 
 
 def test_too_few_speakers_are_refused():
     with pytest.raises(ParalingError, match="3 folds from 2 speakers"):
         speaker_folds({0: "a", 1: "b"}, 3, 0)
     with pytest.raises(ParalingError, match="too few speakers"):
-        hold_out_devel({0: "a", 1: "b"}, {0: "x", 1: "y"}, 0)
+        train_and_devel({0: "a", 1: "b"}, {0: "x", 1: "y"}, 0)

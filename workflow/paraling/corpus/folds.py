@@ -6,12 +6,18 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, combinations
+from typing import NamedTuple
 
 from paraling.corpus.dataset import Label
 from paraling.errors import ParalingError
 
 FEWEST_TRAIN_SPEAKERS = 2
 _CANDIDATES = 100
+
+
+class Speaker(NamedTuple):
+    clips: list[int]
+    classes: frozenset[str]
 
 
 def leave_one_speaker_out(speakers: Mapping[int, str]) -> dict[str, list[int]]:
@@ -37,18 +43,21 @@ def speaker_folds(speakers: Mapping[int, str], count: int, seed: int | str) -> d
     }
 
 
-def hold_out_devel(
-    speakers: Mapping[int, str], labels: Mapping[int, Label], seed: int | str
-) -> tuple[list[int], list[int]]:
+def by_speaker(speakers: Mapping[int, str], labels: Mapping[int, Label]) -> dict[str, Speaker]:
+    """From each position's speaker. Numeric labels are no classes."""
+    return {
+        name: Speaker(clips, frozenset(y for c in clips if isinstance(y := labels.get(c), str)))
+        for name, clips in leave_one_speaker_out(speakers).items()
+    }
+
+
+def hold_out_devel(speakers: Mapping[str, Speaker], seed: int | str) -> tuple[list[int], list[int]]:
     """Train and devel positions, with a quarter of the speakers in devel. Give it no test clip.
 
     Of a seeded sequence of candidates it takes the first that leaves the fewest classes out of
-    train, and then out of devel. Numeric labels have no classes, so they get the first.
+    train, and then out of devel.
     """
-    classes_of: dict[str, set[str]] = {name: set() for name in set(speakers.values())}
-    for position, name in speakers.items():
-        if isinstance(label := labels.get(position), str):
-            classes_of[name].add(label)
+    classes_of = {name: speaker.classes for name, speaker in speakers.items()}
     if len(classes_of) <= FEWEST_TRAIN_SPEAKERS:
         raise ParalingError(
             f"too few speakers outside the test set: {len(classes_of)}, where training needs "
@@ -67,11 +76,11 @@ def hold_out_devel(
             best, fewest_missing = candidate, missing
         if missing == (0, 0):
             break
-    held_out, positions = set(best), sorted(speakers)
-    return (
-        [position for position in positions if speakers[position] not in held_out],
-        [position for position in positions if speakers[position] in held_out],
-    )
+    return clips_of(speakers, speakers.keys() - set(best)), clips_of(speakers, best)
+
+
+def clips_of(speakers: Mapping[str, Speaker], names: Iterable[str]) -> list[int]:
+    return sorted(chain.from_iterable(speakers[name].clips for name in sorted(names)))
 
 
 def _devel_candidates(order: list[str], seed: int | str) -> Iterator[Sequence[str]]:
@@ -95,10 +104,10 @@ def _shuffled(names: Iterable[str], seed: int | str) -> list[str]:
     return sorted(names, key=digest)
 
 
-def speakers_in_turn(classes_of: Mapping[str, frozenset[Label]], seed: int | str) -> list[str]:
+def speakers_in_turn(speakers: Mapping[str, Speaker], seed: int | str) -> list[str]:
     """A seeded order whose first few speakers have the classes in about the shares of them all."""
     alike = defaultdict(list)
-    for name in _shuffled(classes_of, seed):
-        alike[classes_of[name]].append(name)
+    for name in _shuffled(speakers, seed):
+        alike[speakers[name].classes].append(name)
     place = {name: n / len(names) for names in alike.values() for n, name in enumerate(names)}
     return sorted(place, key=place.__getitem__)

@@ -4,7 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from paraling.corpus.dataset import Fold, Label, TaskKind
-from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, hold_out_devel
+from paraling.corpus.folds import (
+    FEWEST_TRAIN_SPEAKERS,
+    Speaker,
+    by_speaker,
+    clips_of,
+    hold_out_devel,
+)
 from paraling.errors import ParalingError
 from paraling.wording import first_few
 
@@ -23,10 +29,14 @@ def cross_validation(
     if len(tests) < 2:
         raise ParalingError("All labelled clips are in one fold, so none is left to train on.")
     check_fold_count(len(tests), len(labels))
-    return [
-        fold_of(name, sorted(labels.keys() - set(test)), [], test, speakers, labels, seed)
-        for name, test in tests.items()
-    ]
+    everyone, folds = by_speaker(speakers, labels), []
+    for name, test in tests.items():
+        tested, spent = {speakers[clip] for clip in test}, set(test)
+        # With `allow_speaker_overlap`, a tested speaker may have clips in other folds too.
+        left = {clip: who for who in tested for clip in everyone[who].clips if clip not in spent}
+        others = {who: speaker for who, speaker in everyone.items() if who not in tested}
+        folds.append(fold_of(name, others | by_speaker(left, labels), [], test, seed))
+    return folds
 
 
 def check_fold_count(folds: int, clips: int) -> None:
@@ -39,25 +49,22 @@ def check_fold_count(folds: int, clips: int) -> None:
 
 def fold_of(
     name: str,
-    train: Sequence[int],
+    training: Mapping[str, Speaker],
     devel: Sequence[int],
     test: Sequence[int],
-    speakers: Mapping[int, str],
-    labels: Mapping[int, Label],
     seed: int | str,
 ) -> Fold:
     """A fold whose devel, if empty, is chosen among the training speakers."""
-    voices = {position: speakers[position] for position in train}
     needed = FEWEST_TRAIN_SPEAKERS + (not devel)
-    if (count := len(set(voices.values()))) < needed:
+    if (count := len(training)) < needed:
         raise ParalingError(
             f"Too few speakers: fold `{name}` has {count} to learn from, and needs {needed}"
             f"{'' if devel else ', since one is held out as devel'}."
         )
-    if not devel:
-        # Seeded by fold, or every fold would choose its settings on the same few speakers.
-        train, devel = hold_out_devel(voices, {i: labels[i] for i in train}, f"{seed} {name}")
-    return Fold(name, sorted(train), sorted(devel), sorted(test))
+    if devel:
+        return Fold(name, clips_of(training, training), sorted(devel), sorted(test))
+    # Seeded by fold, or every fold would choose its settings on the same few speakers.
+    return Fold(name, *hold_out_devel(training, f"{seed} {name}"), sorted(test))
 
 
 def check_labels(labels: Mapping[int, Label]) -> None:
@@ -79,7 +86,7 @@ def missing_classes(folds: Sequence[Fold], labels: Mapping[int, Label]) -> list[
     classes = set(labels.values())
     lacking = defaultdict(list)
     for fold in folds:
-        for label in classes - {labels[position] for position in fold.train}:
+        for label in classes.difference(map(labels.__getitem__, fold.train)):
             lacking[str(label)].append(f"`{fold.name}`")
     if len(lacking) > 2 and all(label.lstrip("-")[:1].isdigit() for label in map(str, classes)):
         return [
@@ -97,7 +104,7 @@ def scoring_gaps(folds: Sequence[Fold], labels: Mapping[int, Label], kind: TaskK
     """Notes on test and devel sets that lack a class, or whose clips all have one label."""
 
     def labels_of(clips: Sequence[int]) -> set[Label]:
-        return {labels[position] for position in clips if position in labels}
+        return set(map(labels.get, clips)) - {None}  # type: ignore[return-value]
 
     def named(names: list[str]) -> str:
         listed = first_few(f"`{name}`" for name in names)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from paraling.corpus.checked_corpus import CheckedCorpus
 from paraling.corpus.checked_rows import CheckedRow
 from paraling.corpus.dataset import Fold, Label, Task
-from paraling.corpus.folds import leave_one_speaker_out, speaker_folds
+from paraling.corpus.folds import by_speaker, leave_one_speaker_out, speaker_folds
 from paraling.corpus.labels import merge_notes, usual_spellings
 from paraling.corpus.lending import unshared_classes
 from paraling.corpus.protocol_settings import ProtocolSettings
@@ -83,9 +83,9 @@ def _given_split(
         raise ParalingError("No labelled clip is in the split `train`.")
     if not devel and not test:
         raise ParalingError("Only `train` has clips. Add devel or test, or use another `protocol`.")
-    speakers = {i: own[i].speaker for i in labels}
+    training = by_speaker({i: own[i].speaker for i in train}, labels)
     protocol = "the given split" + ("" if devel else ", with devel chosen among training speakers")
-    return protocol, [fold_of("split", train, devel, test, speakers, labels, seed)]
+    return protocol, [fold_of("split", training, devel, test, seed)]
 
 
 def _across_corpora(
@@ -99,7 +99,7 @@ def _across_corpora(
     }
     if not (test := [position for position, entry in own.items() if task not in entry.dropped_by]):
         raise ParalingError("Every clip of this corpus is dropped, so there is nothing to test on.")
-    fold = fold_of("cross-corpus", sorted(speakers), [], test, speakers, labels, seed)
+    fold = fold_of("cross-corpus", by_speaker(speakers, labels), [], test, seed)
     return f"trained on {', '.join(lent)}", [fold]
 
 

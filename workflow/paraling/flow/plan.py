@@ -44,6 +44,23 @@ class Scope(NamedTuple):
     def of(cls, experiment: Experiment, phase: Phase) -> "Scope":
         return cls(experiment.task.corpus, experiment.task.name, phase, experiment.copies)
 
+    @property
+    def fit_changes(self) -> list[tuple[str, ...]]:
+        return [(), *((copy,) for copy in self.copies)]
+
+    @property
+    def held_changes(self) -> tuple[str, ...]:
+        if not isinstance(self.variation, str):
+            return ()
+        return (seeded_change(parse_change(CONDITIONS[self.variation]), "condition"),)
+
+
+class Sides(NamedTuple):
+    """A fold's positions in `Dataset.clips`."""
+
+    fit: list[list[int]]
+    held: list[int]
+
 
 class FoldClips(NamedTuple):
     fit: list[ClipVariant]
@@ -65,7 +82,7 @@ class Job:
     clips: int  # its size, summed over the folds that it works through
     seconds: float
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"{self.rule}/{self.name}"
 
@@ -79,7 +96,8 @@ class Plan:
     experiments: list[Experiment]
     versions: dict[str, str]  # of the installation that planned the run
     jobs: dict[str, Job] = field(default_factory=dict)  # by id, each after those that it needs
-    _folds: dict[Scope, dict[str, FoldClips]] = field(default_factory=dict)
+    _alike: dict[tuple[Scope, Scope], bool] = field(default_factory=dict)
+    _sides: dict[Scope, dict[str, Sides]] = field(default_factory=dict)
 
     @property
     def shown(self) -> list[Experiment]:
@@ -124,7 +142,9 @@ class Plan:
     def owner(self, stage: Stage, scope: Scope) -> Scope:
         """A stage fitted on another task's labels is that task's job, if their clips are equal."""
         theirs = scope._replace(task=stage.task or scope.task)
-        return theirs if theirs == scope or self.folds(theirs) == self.folds(scope) else scope
+        if (theirs, scope) not in self._alike:
+            self._alike[theirs, scope] = theirs == scope or self.sides(theirs) == self.sides(scope)
+        return theirs if self._alike[theirs, scope] else scope
 
     @cached_property
     def _pooled_at_once(self) -> set[Stage]:
@@ -153,34 +173,36 @@ class Plan:
             for position, clip in enumerate(clips)
         }
 
-    def folds(self, scope: Scope) -> dict[str, FoldClips]:
-        if scope not in self._folds:
-            copies = [(), *((copy,) for copy in scope.copies)]
-            condition: tuple[str, ...] = ()
-            if isinstance(scope.variation, str):
-                condition = (seeded_change(parse_change(CONDITIONS[scope.variation]), "condition"),)
-            self._folds[scope] = {
-                name: FoldClips(
-                    [variant for copy in copies for variant in self.variants(fit, copy)],
-                    self.variants(held, condition, is_test=scope.phase == "final"),
-                )
-                for name, (fit, held) in self._sides(scope).items()
-            }
-        return self._folds[scope]
+    def sides(self, scope: Scope) -> dict[str, Sides]:
+        """Each fold's clips. The lists are the dataset's own, so this is cheap for any size."""
+        if scope not in self._sides:
+            self._sides[scope] = self._sides_of(scope)
+        return self._sides[scope]
 
-    def _sides(self, scope: Scope) -> dict[str, tuple[list[int], list[int]]]:
+    def fold_clips(self, scope: Scope, fold: str) -> FoldClips:
+        fit, held = self.sides(scope)[fold]
+        joined = [clip for clips in fit for clip in clips]
+        return FoldClips(
+            [variant for copy in scope.fit_changes for variant in self.variants(joined, copy)],
+            self.variants(held, scope.held_changes, is_test=scope.phase == "final"),
+        )
+
+    def folds(self, scope: Scope) -> dict[str, FoldClips]:
+        return {fold: self.fold_clips(scope, fold) for fold in self.sides(scope)}
+
+    def _sides_of(self, scope: Scope) -> dict[str, Sides]:
         task = self.task(scope.corpus, scope.task)
         if scope.phase == "all":
-            return {"all": ([*task.labels], [c for c in task.clips if c not in task.labels])}
+            return {"all": Sides([[*task.labels]], [c for c in task.clips if c not in task.labels])}
         if scope.phase == "tune":
-            return {fold.name: (fold.train + fold.borrowed, fold.devel) for fold in task.folds}
+            return {f.name: Sides([f.train, f.borrowed], f.devel) for f in task.folds}
         tested = [fold for fold in task.folds if fold.test]
         if isinstance(scope.variation, str):  # the fold's fitted estimators are used again
-            return {fold.name: ([], fold.test) for fold in tested}
-        own = {fold.name: fold.train + fold.devel for fold in tested}
+            return {f.name: Sides([], f.test) for f in tested}
         if scope.variation:
             own = self._smaller_training_sets[scope.corpus, scope.task][scope.variation]
-        return {fold.name: (own[fold.name] + fold.borrowed, fold.test) for fold in tested}
+            return {f.name: Sides([own[f.name], f.borrowed], f.test) for f in tested}
+        return {f.name: Sides([f.train, f.devel, f.borrowed], f.test) for f in tested}
 
     def variations(self, experiment: Experiment) -> list[Scope]:
         """Those that its corpus asks for, as far as the system hears audio and learns."""
@@ -202,15 +224,18 @@ class Plan:
         self, clips: list[int], copy: tuple[str, ...] = (), *, is_test: bool = False
     ) -> list[ClipVariant]:
         """Under their corpus's `noise`, and in the order of the shards, so that frames stream."""
-        changes = {
-            name: (seeded_change(noise.change, "condition"), *copy)
-            for name, corpus in self.config.corpora.items()
-            if (noise := corpus.noise) and (is_test or noise.clips == "all")
-        }
+        changes = {name: self.changes(name, copy, is_test=is_test) for name in self.config.corpora}
         return [
-            ClipVariant(clip, changes.get(self.places[clip][0], copy))
+            ClipVariant(clip, changes[self.places[clip][0]])
             for clip in sorted(clips, key=self.places.__getitem__)
         ]
+
+    def changes(self, corpus: str, copy: tuple[str, ...], *, is_test: bool) -> tuple[str, ...]:
+        """The corpus's `noise`, where it applies, and then the copy's own changes."""
+        noise = self.config.corpora[corpus].noise
+        if noise and (is_test or noise.clips == "all"):
+            return seeded_change(noise.change, "condition"), *copy
+        return copy
 
     def labels(self, corpus: str, task: str, variants: list[ClipVariant]) -> list[Label | None]:
         known = self.task(corpus, task).labels
@@ -219,7 +244,7 @@ class Plan:
     def save(self) -> None:
         """For this run's workers alone: every run plans anew before any worker loads the file."""
         with written_atomically(self.folder / PRIVATE / "plan.pickle") as scratch:
-            scratch.write_bytes(pickle.dumps(replace(self, folder=None, _folds={})))  # type: ignore[arg-type]
+            scratch.write_bytes(pickle.dumps(replace(self, folder=None, _sides={})))  # type: ignore[arg-type]
 
     @staticmethod
     def load(folder: Path) -> "Plan":

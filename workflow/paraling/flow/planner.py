@@ -3,10 +3,12 @@
 from collections.abc import Iterable, Set
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from operator import attrgetter
+from typing import Any
 
 from paraling.errors import ParalingError
 from paraling.flow import measures
+from paraling.flow.clip_sets import ClipSet, ClipSets, Shard, number_of
 from paraling.flow.keys import code_digest
 from paraling.flow.plan import ClipVariant, Job, Plan, Scope
 from paraling.flow.store import paths
@@ -21,26 +23,14 @@ TABLES = [
 ]
 
 
-class _Clips(NamedTuple):
-    """A digest of some clips, and their size."""
-
-    digest: str
-    count: int  # type: ignore[assignment]
-    seconds: float
-
-
-def _joined(sets: Iterable[_Clips]) -> _Clips:
-    digests, counts, seconds = zip(*sets, strict=True)
-    return _Clips(digest(digests), sum(counts), sum(seconds))
-
-
 def plan_jobs(plan: Plan) -> None:
     """Fill `plan.jobs`."""
+    _check_job_count(_fewest_jobs(plan))
     planner = _Planner(plan)
     outcomes = []
     for experiment in plan.experiments:
         outcomes.append(planner.choose(experiment))
-        folds = plan.folds(Scope.of(experiment, "final"))
+        folds = plan.sides(Scope.of(experiment, "final"))
         outcomes += [planner.refit(experiment, fold) for fold in folds]
     for experiment in plan.shown:
         if experiment.takes_new_audio:
@@ -48,31 +38,55 @@ def plan_jobs(plan: Plan) -> None:
     planner.conclude(outcomes)
 
 
+def _fewest_jobs(plan: Plan) -> int:
+    """The jobs that each fold has to itself, which are most of a large run's."""
+    own: set[tuple[Stage | str, Scope]] = set()
+    for experiment in plan.experiments:
+        tune, final = Scope.of(experiment, "tune"), Scope.of(experiment, "final")
+        stages = [s for s in experiment.stages if s.has_job_per_fold and plan.rule_of(s)]
+        own |= {(stage, plan.owner(stage, tune)) for stage in stages} | {(experiment.name, final)}
+        shared = experiment.per_fold.intersection(stages) - experiment.refitted
+        own |= {(stage, plan.owner(stage, final)) for stage in shared}
+    return sum(len(plan.sides(scope)) for _, scope in own)
+
+
+def _check_job_count(count: int) -> None:
+    if count > MAX_JOBS:
+        raise ParalingError(
+            f"The run has over {MAX_JOBS:,} jobs, which is the limit. Use smaller grids, "
+            "fewer tasks in one config, or fewer folds, as with `protocol: {folds: 5}`."
+        )
+
+
 class _Planner:
     def __init__(self, plan: Plan) -> None:
-        self.plan = plan
-        for name in ("_makers", "_fold_clips", "_fold_shards", "_fold_labels"):
+        self.plan, self.clips = plan, ClipSets(plan)
+        self._numbers: dict[Job, int] = {}  # a digest of each job's id and key
+        for name in ("_makers", "_shard_jobs", "_code_of"):
             setattr(self, name, cache(getattr(self, name)))
 
     def choose(self, experiment: Experiment) -> Job:
         scope = Scope.of(experiment, "tune")
-        lasts, folds = [c.last for c in experiment.candidates], self.plan.folds(scope)
+        lasts, folds = [c.last for c in experiment.candidates], self.plan.sides(scope)
         masks = [stage for last in lasts for stage in masks_below(last)]
         read = {*lasts, *masks, *(source for stage in masks for source in stage.sources)}
         needs = [
             job for stage in read for fold in folds for job in self._makers(stage, scope, fold)
         ]
-        devel = [variant for clips in folds.values() for variant in clips.held]
         settings = [(c.setting, c.last.signature, c.role) for c in experiment.candidates]
-        rule = experiment.task.scoring  # by variant, since a clip's number follows the rows' order
-        scoring = repr(replace(rule, units={})), [rule.units.get(variant.clip) for variant in devel]
+        devels = [[sides.held] for sides in folds.values()]
+        scoring = [
+            (self.clips.labels(*scope[:2], devel), self.clips.units(*scope[:2], devel))
+            for devel in devels
+        ]
+        rule = repr(replace(experiment.task.scoring, units={}))
         return self._add(
             ("choose", paths.experiment_name(experiment), "choice:choose_setting", "choices"),
             {"experiment": experiment},
             needs,
             [paths.choice_file(experiment)],
-            (settings, self.plan.labels(scope.corpus, scope.task, devel), scoring),
-            self._describe(devel),
+            (settings, [*folds], scoring, rule),
+            ClipSet.joined(map(self.clips.of, devels)),
             [last for last in lasts if not self.plan.rule_of(last)],
         )
 
@@ -88,7 +102,7 @@ class _Planner:
             needs,
             paths.refit_files(experiment, fold),
             (self._labels(stages, scope, [fold]), [each.variation for each in variations]),
-            _joined(self._fold_clips(each, fold) for each in (scope, *variations)),
+            ClipSet.joined(self.clips.fold(each, fold) for each in (scope, *variations)),
             stages,
         )
 
@@ -101,30 +115,35 @@ class _Planner:
             [job for e in family for job in self._before_refit(e, Scope.of(e, "all"), "all")],
             [paths.model_file(experiment)],
             self._labels(stages, scope, ["all"]),
-            self._fold_clips(scope, "all"),
+            self.clips.fold(scope, "all"),
             stages,
         )
 
     def conclude(self, outcomes: list[Job]) -> None:
         dataset, config = self.plan.dataset, self.plan.config.as_json()
-        clips = self._describe([ClipVariant(clip) for clip in range(len(dataset.clips))])
+        clips = self.clips.of([[*range(len(dataset.clips))]])
+        # The keys of the jobs before cover the folds' train and devel clips.
+        tasks = [
+            replace(task, folds=[replace(f, train=[], devel=[], borrowed=[]) for f in task.folds])
+            for task in dataset.tasks
+        ]
         scoring = [
-            [repr(dataset.tasks), [clip.groups for clip in dataset.clips]],
+            [repr(tasks), [(clip.key, clip.groups) for clip in dataset.clips]],
             [dataset.notes, dataset.skipped, [experiment.marks for experiment in self.plan.shown]],
             [config | {"report": None}, [*config["systems"]]],
         ]
         identity = ("evaluate", "evaluate", "outcomes:evaluate", "tables")
         recorded = measures.recorded_variants(self.plan)
-        outcomes = outcomes + self._shard_jobs(measures.recording_stage(self.plan), recorded)
+        outcomes = outcomes + self._jobs_with(measures.recording_stage(self.plan), recorded)
         tables = self._add(identity, {}, outcomes, [*TABLES, "summary.txt"], scoring, clips)
         exported = [
             job
             for experiment in self.plan.shown
             if (stage := experiment.plain_vectors) and config["report"]["functionals"]
-            for job in self._shard_jobs(stage, self.plan.variants(experiment.task.clips))
+            for job in self._jobs_with(stage, self.plan.variants(experiment.task.clips))
         ]
         sample = {n for task in dataset.tasks for n in measures.voice_sample(self.plan, task)}
-        exported += self._shard_jobs(measures.voice_stage(), self.plan.variants([*sample]), sample)
+        exported += self._jobs_with(measures.voice_stage(), self.plan.variants([*sample]), sample)
         identity = ("write_report", "write_report", "reporting:write_page", "report")
         wording = (config["report"], [experiment.methods() for experiment in self.plan.shown])
         self._add(identity, {}, [tables, *outcomes, *exported], ["report.html"], wording, clips)
@@ -139,7 +158,7 @@ class _Planner:
         if not (rule := self.plan.rule_of(stage)):
             return self._read_by([stage], scope, fold)
         if stage.is_per_clip:
-            return [self._shard_job(stage, *shard) for shard in self._fold_shards(scope, fold)]
+            return self._shard_jobs(stage, self.clips.fold(scope, fold).shards)
         job = self._stage_job(rule, stage, self.plan.owner(stage, scope), fold)
         also_read = stage.sources if stage.part.streamed else [*filter(None, [stage.unmasked])]
         return [job, *(maker for other in also_read for maker in self._makers(other, scope, fold))]
@@ -157,10 +176,15 @@ class _Planner:
         choice = self.plan.jobs[f"choose/{paths.experiment_name(experiment)}"]
         return [choice, *self._read_by(stages, scope, fold), *makers]
 
-    def _shard_jobs(
+    def _jobs_with(
         self, stage: Stage, variants: list[ClipVariant], only: Set[int] | None = None
     ) -> list[Job]:
-        return [self._shard_job(stage, *shard, only) for shard in self._shards_with(variants)]
+        places = self.plan.places
+        shards = {(places[clip][0], changes, places[clip][1]) for clip, changes in variants}
+        return [self._shard_job(stage, *shard, only) for shard in sorted(shards)]
+
+    def _shard_jobs(self, stage: Stage, shards: frozenset[Shard]) -> list[Job]:
+        return [self._shard_job(stage, *shard) for shard in sorted(shards)]
 
     def _shard_job(
         self,
@@ -174,16 +198,15 @@ class _Planner:
         rule, name = str(self.plan.rule_of(stage)), paths.shard_name(stage, corpus, changes, shard)
         if job := self.plan.jobs.get(f"{rule}/{name}"):
             return job
-        clips = self.plan.shards[corpus, shard]
-        variants = [ClipVariant(clip, changes) for clip in clips if only is None or clip in only]
+        clips = [clip for clip in self.plan.shards[corpus, shard] if only is None or clip in only]
         stored = [s for s in lineage(stage)[:-1] if self.plan.rule_of(s)]
         return self._add(
             (rule, name, "shards:apply_to_shard", stage.part.gives),
-            {"stage": stage, "variants": variants},
+            {"stage": stage, "variants": [ClipVariant(clip, changes) for clip in clips]},
             [self._shard_job(below, corpus, changes, shard) for below in stored],
             paths.stage_files(rule, stage, name),
             stage.signature,
-            self._describe(variants, speakers=False),
+            self.clips.audio(clips, changes),
             [stage],
         )
 
@@ -191,14 +214,14 @@ class _Planner:
         name = paths.stage_name(self.plan, stage, scope, fold)
         if job := self.plan.jobs.get(f"{rule}/{name}"):
             return job
-        folds = [fold] if stage.has_job_per_fold else [*self.plan.folds(scope)]
+        folds = [fold] if stage.has_job_per_fold else [*self.plan.sides(scope)]
         return self._add(
             (rule, name, "stages:fit_stage", stage.part.gives.replace("nothing", "models")),
             {"stage": stage, "scope": scope, "folds": folds},
             [job for each in folds for job in self._read_by([stage], scope, each)],
             paths.stage_files(rule, stage, name),
             (stage.signature, folds, self._labels([stage], scope, folds)),
-            _joined(self._fold_clips(scope, each) for each in folds),
+            ClipSet.joined(self.clips.fold(scope, each) for each in folds),
             [stage],
         )
 
@@ -209,15 +232,24 @@ class _Planner:
         needs: list[Job],
         outputs: list[str],
         settings: Any,
-        clips: _Clips,
+        clips: ClipSet,
         stages: Iterable[Stage] = (),
     ) -> Job:
-        if len(self.plan.jobs) >= MAX_JOBS:
-            raise ParalingError(
-                f"The run has over {MAX_JOBS:,} jobs, which is the limit. Use smaller grids, "
-                "fewer tasks in one config, or fewer folds, as with `protocol: {folds: 5}`."
-            )
+        _check_job_count(len(self.plan.jobs) + 1)
         rule, name, step, gives = identity
+        code, asked, libraries = self._code_of(step, frozenset(stages))
+        needs = sorted(set(needs), key=attrgetter("id"))
+        key = digest(settings, clips.digest, code, sum(map(self._numbers.__getitem__, needs)))
+        job = Job(
+            rule, name, step, arguments, needs, outputs, gives, key, asked, libraries, *clips[1:3]
+        )
+        self.plan.jobs[job.id], self._numbers[job] = job, number_of(job.id, key)
+        return job
+
+    def _code_of(
+        self, step: str, stages: frozenset[Stage]
+    ) -> tuple[str, Resources, frozenset[str]]:
+        """A digest of the code that computes these stages, and their resources and libraries."""
         computed = {each for stage in stages for each in self.plan.computed_with(stage)}
         parts = {stage.part for stage in computed}
         libraries = frozenset(name for s in computed for name in (*s.libraries, *s.part.libraries))
@@ -226,51 +258,11 @@ class _Planner:
         modules += sorted({module for stage in computed for module in stage.modules})
         code = [*map(code_digest, modules), *map(version_of, sorted(libraries))]
         traits = sorted((part.name, part.learns_from, part.cross_fitted) for part in parts)
-        needs = sorted(set(needs), key=lambda job: job.id)
-        key = digest(settings, clips.digest, code, traits, [(job.id, job.key) for job in needs])
         asked = Resources(*map(max, zip(Resources(), *(p.resources for p in parts), strict=True)))
-        job = Job(
-            rule, name, step, arguments, needs, outputs, gives, key, asked, libraries, *clips[1:]
-        )
-        self.plan.jobs[job.id] = job
-        return job
+        return digest(code, traits), asked, libraries
 
-    def _fold_shards(self, scope: Scope, fold: str) -> list[tuple[str, tuple[str, ...], int]]:
-        clips = self.plan.folds(scope)[fold]
-        return self._shards_with(clips.fit + clips.held)
-
-    def _shards_with(self, variants: list[ClipVariant]) -> list[tuple[str, tuple[str, ...], int]]:
-        places = self.plan.places
-        return sorted({(places[clip][0], changes, places[clip][1]) for clip, changes in variants})
-
-    def _fold_clips(self, scope: Scope, fold: str) -> _Clips:
-        fit, held = self.plan.folds(scope)[fold]
-        clips = self._describe(fit + held)
-        borrows = bool(self.plan.task(scope.corpus, scope.task).folds[0].borrowed)
-        return clips._replace(digest=digest(clips.digest, len(fit), borrows))
-
-    def _labels(self, stages: Iterable[Stage], scope: Scope, folds: list[str]) -> list[str]:
+    def _labels(self, stages: Iterable[Stage], scope: Scope, folds: list[str]) -> list[int]:
         """Digests of the labels that these stages are fitted on."""
         tasks = sorted({stage.task for stage in stages if stage.task is not None})
-        return [self._fold_labels(scope, fold, task) for fold in folds for task in tasks]
-
-    def _fold_labels(self, scope: Scope, fold: str, task: str) -> str:
-        return digest(self.plan.labels(scope.corpus, task, self.plan.folds(scope)[fold].fit))
-
-    def _describe(self, variants: list[ClipVariant], *, speakers: bool = True) -> _Clips:
-        clips = [self.plan.dataset.clips[variant.clip] for variant in variants]
-        facts = [
-            (
-                c.corpus,
-                c.file,
-                c.start,
-                c.end,
-                c.channel,
-                c.digest,
-                v.changes,
-                speakers and c.speaker,
-            )
-            for c, v in zip(clips, variants, strict=True)
-        ]
-        seed = any(variant.changes for variant in variants) and self.plan.config.seed
-        return _Clips(digest(facts, seed), len(clips), sum(clip.seconds for clip in clips))
+        sides = self.plan.sides(scope)
+        return [self.clips.labels(scope.corpus, t, sides[f].fit) for f in folds for t in tasks]

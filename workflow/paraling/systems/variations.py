@@ -1,11 +1,10 @@
 """A variation scores a fold's chosen setting again: on changed clips, or with fewer speakers."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from paraling.corpus.dataset import Dataset, Fold, Label, Task
-from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, speakers_in_turn
+from paraling.corpus.dataset import Dataset, Fold, Task
+from paraling.corpus.folds import FEWEST_TRAIN_SPEAKERS, by_speaker, speakers_in_turn
 
 # The changes that `robustness` makes to the test clips, one at a time.
 CONDITIONS: dict[str, dict[str, Any]] = {
@@ -40,9 +39,9 @@ def smaller_training_sets(
 
 
 def _speakers_clips(dataset: Dataset, task: Task, fold: Fold, seed: int) -> Iterator[list[int]]:
-    clips = defaultdict(list)
-    for clip in fold.train + fold.devel:
-        clips[f"{dataset.clips[clip].corpus}/{dataset.clips[clip].speaker}"].append(clip)
-    labels: dict[int, Label] = task.labels if task.kind == "classification" else {}
-    classes = {name: frozenset(labels.get(clip, "") for clip in own) for name, own in clips.items()}
-    return (clips[name] for name in speakers_in_turn(classes, f"{seed} curve {fold.name}"))
+    clips = dataset.clips
+    names = {n: f"{clips[n].corpus}/{clips[n].speaker}" for n in fold.train + fold.devel}
+    speakers = by_speaker(names, task.labels)
+    return (
+        speakers[name].clips for name in speakers_in_turn(speakers, f"{seed} curve {fold.name}")
+    )

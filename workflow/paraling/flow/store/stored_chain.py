@@ -78,7 +78,7 @@ class StoredChain(ShardChain):
     """Reaches every stage of one fold. It looks up the labels of the clips to fit on, no others."""
 
     def __init__(self, plan: Plan, scope: Scope, fold: str, own: Set[Stage] = frozenset()) -> None:
-        super().__init__(plan, plan.folds(scope)[fold], own)
+        super().__init__(plan, plan.fold_clips(scope, fold), own)
         self.scope, self.fold = scope, fold
         self._borrowed = set(plan.task(scope.corpus, scope.task).folds[0].borrowed)
 
@@ -147,7 +147,7 @@ class StoredChain(ShardChain):
 
     def columns(self, stage: Stage, *names: str) -> dict[str, Any]:
         """From the stage's table, for this fold."""
-        group = 0 if stage.has_job_per_fold else [*self.plan.folds(self.scope)].index(self.fold)
+        group = 0 if stage.has_job_per_fold else [*self.plan.sides(self.scope)].index(self.fold)
         return read_columns(self._file(stage, paths.table_file), group, *names)
 
     def _state(self, stage: Stage, entry: str) -> Any:
