@@ -2,6 +2,7 @@
 
 import random
 import shutil
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ import soundfile
 from scipy.signal import butter, sosfilt
 
 from paraling.corpus.synthetic import write_demo
+from paraling.features.recording import ABSENT
+from paraling.features.voice_measures import VoiceMeasures
 from paraling.flow import measures
 from paraling.flow.execution import run_job
 from paraling.flow.steps.measured import task_controls
@@ -166,20 +169,37 @@ def test_without_test_labels_the_controls_are_scored_on_devel(project):
     assert {(row["partition"], row["clips"]) for row in controls.values()} == {("devel", "12")}
 
 
-@pytest.mark.parametrize(("asked", "each"), [("auto", 2), ("all", 4), ("none", 0)])
-def test_the_sample_keeps_every_speaker_and_class(project, monkeypatch, asked, each):
-    monkeypatch.setattr(measures, "_SAMPLE_CLIPS", 10)
-    project.rows = [row | {"coin": row["sex"]} for row in project.rows]
-    project.configure(SYSTEM, tasks=["coin"], top={"report": {"egemaps": asked}})
+@pytest.mark.parametrize(
+    ("asked", "budget", "speakers", "each"),
+    [("auto", 9, 4, 1), ("auto", 25, 12, 1), ("all", 9, 12, 2), ("none", 9, 0, 0)],
+)
+def test_a_sample_has_each_class_of_as_many_speakers_as_fit(
+    project, monkeypatch, asked, budget, speakers, each
+):
+    monkeypatch.setattr(measures, "_EXCERPT_SECONDS", 0.25)
+    monkeypatch.setattr(measures, "_SAMPLE_SECONDS", (budget - 0.5) / 4)
+    tasks = {"coin": None, "sex": None, "value": {"kind": "regression"}}
+    project.configure(SYSTEM, tasks=tasks, top={"report": {"egemaps": asked}})
 
     def sample():
         plan = project.plan()
-        jobs = [j for j in plan.jobs.values() if j.arguments.get("stage") == measures.voice_stage()]
-        return [plan.dataset.clips[v.clip] for job in jobs for v in job.arguments["variants"]]
+        stage, labels = measures.voice_stage(plan), plan.task("c", "coin").labels
+        jobs = [job for job in plan.jobs.values() if job.arguments.get("stage") == stage]
+        assert asked != "auto" or len(jobs) == 1
+        numbers = [variant.clip for job in jobs for variant in job.arguments["variants"]]
+        return [(plan.dataset.clips[n], labels[n]) for n in numbers]
 
     before = sample()
-    assert sorted(c.speaker for c in before) == sorted(
-        [*{r["speaker"] for r in project.rows}] * each
-    )
+    cells = Counter((clip.speaker, label) for clip, label in before)
+    assert [*cells.values()] == [each] * 2 * speakers
+    assert len({speaker for speaker, _ in cells}) == speakers
     project.rows = project.rows[::-1]
     assert sample() == before
+
+
+def test_an_excerpt_is_from_the_sound_and_noise_has_no_pitch():
+    tone = (0.3 * np.sin(np.arange(16000) * 0.06)).astype(np.float32)
+    estimator = VoiceMeasures(seconds=0.5)
+    late, whole, noise = estimator.transform([np.pad(tone, (48000, 0)), tone, HISS])
+    assert late[0] == pytest.approx(whole[0]) == pytest.approx(29.7, abs=0.1)  # 153 Hz
+    assert noise[0] == ABSENT and noise[-1] == pytest.approx(-40, abs=0.5)

@@ -75,6 +75,7 @@ use rule job as train_model with:
     """A system's best setting, fitted on all labelled clips."""
     input:
         choices=flow.reads("choices"),
+        scores=flow.reads("scores"),
         frames=flow.reads("frames"),
         masks=flow.reads("masks"),
         vectors=flow.reads("vectors"),

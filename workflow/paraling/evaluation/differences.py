@@ -27,6 +27,7 @@ class Effect:
     high: float
     median: float  # of the speakers' means: in the class, or in the upper half of the values
     others_median: float
+    excerpt: float | None = None  # the most seconds that were measured of a clip, if not all
 
     @property
     def direction(self) -> str:

@@ -1,16 +1,19 @@
 """Which clips a run measures, for its controls and for what differs between the classes."""
 
-import zlib
+import hashlib
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby, zip_longest
 
+from paraling.audio.limits import SHORTEST_CLIP_SECONDS
 from paraling.corpus.dataset import Task
 from paraling.flow.plan import ClipVariant, FoldClips, Plan
 from paraling.parts.context import TaskContext
 from paraling.parts.measures import RECORDING_MEASURES, VOICE_MEASURES
 from paraling.parts.stage import Stage
 
-_SAMPLE_CLIPS = 200  # shared among a task's speakers and classes, where that exceeds the least
-_LEAST_CLIPS = {"classification": 2, "regression": 6}  # of each speaker, and of each class
+_SAMPLE_SECONDS = 200  # of each corpus, whatever its tasks and speakers
+_EXCERPT_SECONDS = 2
 
 
 def recording_stage(plan: Plan) -> Stage:
@@ -19,10 +22,10 @@ def recording_stage(plan: Plan) -> Stage:
     return context.stage(RECORDING_MEASURES, context.source(RECORDING_MEASURES))
 
 
-def voice_stage() -> Stage:
+def voice_stage(plan: Plan) -> Stage:
     """It reads audio without leading and trailing pauses, at the level that it was recorded."""
     context = TaskContext("", prepare=[{"kind": "edges"}])
-    parameters = {"feature_set": "eGeMAPSv02"}
+    parameters = {"seconds": None if plan.config.report.egemaps == "all" else _EXCERPT_SECONDS}
     return context.stage(VOICE_MEASURES, context.source(VOICE_MEASURES), parameters)
 
 
@@ -55,18 +58,44 @@ def recorded_variants(plan: Plan) -> list[ClipVariant]:
     return plan.variants([*fitted]) + plan.variants([*tested], is_test=True)
 
 
-def voice_sample(plan: Plan, task: Task) -> list[int]:
-    """The clips that get eGeMAPS measures. Intervals count speakers, so a sample keeps them all."""
+def voice_batches(plan: Plan) -> Iterator[tuple[str, tuple[str, ...], int, list[ClipVariant]]]:
+    """The corpus, changes, shard and clips of each eGeMAPS job. A corpus's sample is one job."""
     asked = plan.config.report.egemaps
     libraries = (s.part.libraries for each in plan.experiments for s in each.stages)
-    if asked == "none" or (asked == "auto" and VOICE_MEASURES.libraries not in libraries):
-        return []
-    cells = defaultdict(list)
-    for number in described_clips(plan, task):
-        clip = plan.dataset.clips[number]
-        name = f"{plan.config.seed} {clip.file} {clip.start} {clip.end} {clip.channel}"
-        cell = clip.speaker, task.kind == "classification" and task.labels[number]
-        cells[cell].append((zlib.crc32(name.encode()), name, number))
-    most = max(_LEAST_CLIPS[task.kind], _SAMPLE_CLIPS // max(len(cells), 1))
-    chosen = (cell if asked == "all" else sorted(cell)[:most] for cell in cells.values())
-    return [number for cell in chosen for *_, number in cell]
+    if asked == "none" or (asked == "auto" and not any("opensmile" in used for used in libraries)):
+        return
+    for corpus in plan.config.corpora:
+        tasks = [task for task in plan.dataset.tasks if task.corpus == corpus]
+        clips = [*{clip for task in tasks for clip in described_clips(plan, task)}]
+        chosen = plan.variants(clips if asked == "all" else [*_sample(plan, tasks, clips)])
+        for shard, batch in groupby(chosen, lambda v: plan.places[v.clip][1] * (asked == "all")):
+            yield corpus, chosen[0].changes, shard, [*batch]
+
+
+def _sample(plan: Plan, tasks: list[Task], clips: list[int]) -> Iterator[int]:
+    """Speaker by speaker, a clip of each of their classes; then a second one, and so on."""
+
+    def draw(*names: object) -> bytes:
+        return hashlib.blake2s(repr((plan.config.seed, *names)).encode()).digest()
+
+    def drawn_clip(number: int) -> bytes:
+        return draw(plan.dataset.clips[number].key)
+
+    labels = [task.labels for task in tasks if task.kind == "classification"]
+    speakers: dict[str, list[int]] = defaultdict(list)
+    for number in clips:
+        speakers[plan.dataset.clips[number].speaker].append(number)
+    turns: list[list[int]] = []  # the clips of each speaker and class
+    for speaker in sorted(speakers, key=draw):
+        by_class = defaultdict(list)
+        for number in sorted(speakers[speaker], key=drawn_clip):
+            by_class[tuple(each.get(number) for each in labels)].append(number)
+        turns += by_class.values()
+        if len(turns) > _SAMPLE_SECONDS / SHORTEST_CLIP_SECONDS:
+            break
+    seconds = 0.0
+    for number in (n for turn in zip_longest(*turns) for n in turn if n is not None):
+        seconds += min(plan.dataset.clips[number].seconds, _EXCERPT_SECONDS)
+        if seconds > _SAMPLE_SECONDS:
+            return
+        yield number

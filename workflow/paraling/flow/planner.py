@@ -1,6 +1,6 @@
 """Plans the jobs of a run. Each job's key covers the keys of those before it, down to the audio."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from operator import attrgetter
@@ -109,12 +109,18 @@ class _Planner:
     def train(self, experiment: Experiment) -> None:
         scope, family = Scope.of(experiment, "all"), experiment.family
         stages = [stage for each in family for stage in each.refitted]
+        needs = [job for e in family for job in self._before_refit(e, Scope.of(e, "all"), "all")]
+        # The model's card states the test score.
+        task, tested = experiment.task, self.plan.sides(Scope.of(experiment, "final"))
+        needs += [self.plan.jobs[f"refit/{paths.experiment_name(experiment, f)}"] for f in tested]
+        units = self.clips.units(task.corpus, task.name, [task.clips])
+        card = [task.protocol, task.marks, task.speaker_overlap, units, experiment.methods()]
         self._add(
             ("train_model", paths.experiment_name(experiment), "training:train_model", "models"),
             {"experiment": experiment},
-            [job for e in family for job in self._before_refit(e, Scope.of(e, "all"), "all")],
+            needs,
             [paths.model_file(experiment)],
-            self._labels(stages, scope, ["all"]),
+            (self._labels(stages, scope, ["all"]), card),
             self.clips.fold(scope, "all"),
             stages,
         )
@@ -142,8 +148,8 @@ class _Planner:
             if (stage := experiment.plain_vectors) and config["report"]["functionals"]
             for job in self._jobs_with(stage, self.plan.variants(experiment.task.clips))
         ]
-        sample = {n for task in dataset.tasks for n in measures.voice_sample(self.plan, task)}
-        exported += self._jobs_with(measures.voice_stage(), self.plan.variants([*sample]), sample)
+        voices = measures.voice_stage(self.plan)
+        exported += [self._shard_job(voices, *batch) for batch in measures.voice_batches(self.plan)]
         identity = ("write_report", "write_report", "reporting:write_page", "report")
         wording = (config["report"], [experiment.methods() for experiment in self.plan.shown])
         self._add(identity, {}, [tables, *outcomes, *exported], ["report.html"], wording, clips)
@@ -176,12 +182,10 @@ class _Planner:
         choice = self.plan.jobs[f"choose/{paths.experiment_name(experiment)}"]
         return [choice, *self._read_by(stages, scope, fold), *makers]
 
-    def _jobs_with(
-        self, stage: Stage, variants: list[ClipVariant], only: Set[int] | None = None
-    ) -> list[Job]:
+    def _jobs_with(self, stage: Stage, variants: list[ClipVariant]) -> list[Job]:
         places = self.plan.places
         shards = {(places[clip][0], changes, places[clip][1]) for clip, changes in variants}
-        return [self._shard_job(stage, *shard, only) for shard in sorted(shards)]
+        return self._shard_jobs(stage, frozenset(shards))
 
     def _shard_jobs(self, stage: Stage, shards: frozenset[Shard]) -> list[Job]:
         return [self._shard_job(stage, *shard) for shard in sorted(shards)]
@@ -192,13 +196,13 @@ class _Planner:
         corpus: str,
         changes: tuple[str, ...],
         shard: int,
-        only: Set[int] | None = None,
+        only: list[ClipVariant] | None = None,
     ) -> Job:
-        """A job for all of the shard's clips, or for those among `only`."""
+        """A job for all of the shard's clips, or for `only` in their place."""
         rule, name = str(self.plan.rule_of(stage)), paths.shard_name(stage, corpus, changes, shard)
         if job := self.plan.jobs.get(f"{rule}/{name}"):
             return job
-        clips = [clip for clip in self.plan.shards[corpus, shard] if only is None or clip in only]
+        clips = [clip for clip, _ in only] if only else self.plan.shards[corpus, shard]
         stored = [s for s in lineage(stage)[:-1] if self.plan.rule_of(s)]
         return self._add(
             (rule, name, "shards:apply_to_shard", stage.part.gives),

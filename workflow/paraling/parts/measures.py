@@ -1,9 +1,6 @@
 """The front ends that describe clips for the controls and the report, and serve no system."""
 
-from dataclasses import replace
-
 from paraling.parts.contract import Part
-from paraling.parts.front_ends import SMILE_FUNCTIONALS
 
 RECORDING_MEASURES = Part(
     "recording_measures",
@@ -14,4 +11,12 @@ RECORDING_MEASURES = Part(
     offered=False,
     rule="measure_clips",
 )
-VOICE_MEASURES = replace(SMILE_FUNCTIONALS, name="voice_measures", rule="measure_clips")
+VOICE_MEASURES = Part(
+    "voice_measures",
+    "paraling.features.voice_measures:VoiceMeasures",
+    takes="audio",
+    gives="vectors",
+    libraries=("opensmile",),
+    offered=False,
+    rule="measure_clips",
+)

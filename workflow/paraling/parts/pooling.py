@@ -14,6 +14,7 @@ from paraling.parts.front_ends import ENCODER, LLDS, SMILE_FUNCTIONALS
 from paraling.parts.stage import Stage
 
 _LEAST_SHARE_WITHIN_SPEAKERS = 0.25  # of the labels' variance
+_FEWEST_CLIPS_OF_CORPUS = 10
 
 
 def _functionals(_: Settings, frames: Stage, context: TaskContext) -> Iterator[Candidate]:
@@ -113,13 +114,25 @@ SPEAKER_FRAMES = replace(
     gives="frames",
     check=_check_labels_vary_within_speakers,
 )
+
+
+def _check_clips_per_corpus(context: TaskContext) -> None:
+    for corpus, count in Counter(clip.corpus for clip, _ in context.clips).items():
+        if count < _FEWEST_CLIPS_OF_CORPUS:
+            raise ParalingError(
+                f"`corpus_normalisation` needs {_FEWEST_CLIPS_OF_CORPUS} clips or more of every "
+                f"corpus, but `{corpus}` has {count}."
+            )
+
+
 CORPUS_VECTORS = Part(
     "corpus_vectors",
     "paraling.features.corpus_norm:CorpusNormalisation",
     takes="vectors",
     gives="vectors",
     learns_from="audio",
-    sentence="Each corpus was centred on its own mean, test clips included",
+    sentence="Features were standardised per corpus, test clips included",
     mark="corpus normalisation",
+    check=_check_clips_per_corpus,
     rule=None,
 )

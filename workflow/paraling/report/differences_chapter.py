@@ -98,6 +98,8 @@ def effect_sentences(tasks: list[TaskResults]) -> str:
     if not any(task.outcome.effects for task in tasks):
         return ""
     also = " and the eGeMAPS set (Eyben et al. 2016)" * _has_egemaps(tasks)
+    if excerpts := {effect.excerpt for task in tasks for effect in task.outcome.effects} - {None}:
+        also += f", which was taken on up to {excerpts.pop():g} s of a seeded sample of clips,"
     return (
         f"Measures of pause timing{also} were related to the labels on ranks, within speakers "
         "where labels varied there. The effect sizes' intervals count speakers, and have "
@@ -131,6 +133,13 @@ def _table(task: TaskResults) -> Table:
         "the 95 % intervals count speakers, and are corrected for their number. The last columns "
         "are medians of the speakers' means. The folder exports/differences has all effects."
     )
+    if sampled := [effect for effect in effects if effect.excerpt]:
+        clips, speakers = max(e.clips for e in sampled), max(e.speakers for e in sampled)
+        note += (
+            f" The eGeMAPS measures rest on a sample: up to {sampled[0].excerpt:g} s from each of "
+            f"{clips:,} clips by {speakers:,} speakers. For a paper, measure all audio with "
+            "report: {egemaps: all}."
+        )
     return Table(
         place("measures", *task.owners),
         "The largest effects",

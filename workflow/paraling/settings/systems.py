@@ -145,7 +145,7 @@ class VectorSettings(FrameSettings):
     )
     corpus_normalisation: bool = Field(
         default=False,
-        description="Centre each corpus on its own mean. Reads the test clips' unlabelled audio.",
+        description="Standardise per corpus. Reads the test clips' unlabelled audio.",
     )
     frame_ratios: bool = Field(
         default=False, description="Add the HMM's frame ratios as extra LLDs."

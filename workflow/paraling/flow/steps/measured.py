@@ -1,10 +1,11 @@
 """From the clips' columns and measures to a task's controls, and to what its classes differ in."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from paraling.audio.recording_measures import CONTROLS, NAMES, TIMING
+from paraling.audio.recording_measures import CONTROLS, TIMING
 from paraling.corpus.covariates import as_numbers, covariate_key
 from paraling.corpus.dataset import Task
 from paraling.corpus.labels import usual_spellings
@@ -47,22 +48,14 @@ def task_effects(plan: Plan, task: Task) -> list[Effect]:
     """How all clips' pause timing, and a sample's eGeMAPS measures, go with the label."""
     if not (variants := plan.variants(measures.described_clips(plan, task))):
         return []
-    clips = [variant.clip for variant in variants]
-    _, recorded = _read(plan, measures.recording_stage(plan), variants)
-    columns = {name: recorded[:, NAMES.index(name)] for name in TIMING}
-    if sample := set(measures.voice_sample(plan, task)):
-        rows = [row for row, clip in enumerate(clips) if clip in sample]
-        names, values = _read(plan, measures.voice_stage(), [variants[row] for row in rows])
-        # openSMILE gives 0 for a measure of voiced or unvoiced frames where a clip has none.
-        of_unvoiced = np.array(["UV" in name for name in names])
-        of_voiced = np.array(["nz_" in name for name in names]) & ~of_unvoiced
-        no_pitch = values[:, :1] == 0
-        values[(no_pitch & of_voiced) | ((values == 0) & of_unvoiced)] = np.nan
-        voices = np.full((len(clips), len(names)), np.nan)
-        voices[rows] = values
-        columns |= zip(names, voices.T, strict=True)
+    clips, stage = [variant.clip for variant in variants], measures.voice_stage(plan)
+    recorded = _read(plan, measures.recording_stage(plan), variants)
+    columns = {name: recorded[name] for name in TIMING} | _read(plan, stage, variants)
     truth, speakers = _truth(task, clips), _speakers(plan, clips)
-    return effects(columns, truth, speakers, task.classes, task.scoring.positive)
+    return [
+        each if each.measure in TIMING else replace(each, excerpt=stage.parameters["seconds"])
+        for each in effects(columns, truth, speakers, task.classes, task.scoring.positive)
+    ]
 
 
 def _inputs(
@@ -87,23 +80,27 @@ def _inputs(
             values = np.array([usual[cell] for cell in cells])
             yield name, "covariate", [name], values[:, None] if numbers else values
     if measures.described_clips(plan, task):
-        _, values = _read(plan, measures.recording_stage(plan), variants)
+        recorded = _read(plan, measures.recording_stage(plan), variants)
         for name, columns in CONTROLS.items():
-            yield name, "recording", columns, values[:, [*map(NAMES.index, columns)]]
+            yield name, "recording", columns, np.column_stack([recorded[c] for c in columns])
     elif all(seconds := [clip.seconds for clip in clips]):  # no audio, but a table with times
         yield "duration", "recording", CONTROLS["duration"][:1], np.array(seconds)[:, None]
 
 
-def _read(plan: Plan, stage: Stage, variants: list[ClipVariant]) -> tuple[list[str], np.ndarray]:
-    """The names of a measuring stage's columns, and its (variants, columns) values."""
+def _read(plan: Plan, stage: Stage, variants: list[ClipVariant]) -> dict[str, np.ndarray]:
+    """A measuring stage's columns by name, with NaN for a clip that has no such measure."""
+    jobs = [job for job in plan.jobs.values() if job.arguments.get("stage") == stage]
+    corpora = {plan.places[variant.clip][0] for variant in variants}
     rows: dict[ClipVariant, np.ndarray] = {}
-    for job in plan.jobs.values():
-        if job.rule == stage.part.rule and job.arguments["stage"] == stage:
-            path = plan.folder / job.outputs[0]
-            values = read_columns(path, 0, "values")["values"]
-            rows |= zip(job.arguments["variants"], values, strict=True)
-    values = np.array([rows[variant] for variant in variants], float)
-    return read_annotation(path)["names"], np.where(values == ABSENT, np.nan, values)
+    for job in jobs:
+        if plan.places[(own := job.arguments["variants"])[0].clip][0] in corpora:
+            values = read_columns(plan.folder / job.outputs[0], 0, "values")["values"]
+            rows |= zip(own, np.where(values == ABSENT, np.nan, values), strict=True)
+    if not rows:
+        return {}
+    names = read_annotation(plan.folder / jobs[0].outputs[0])["names"]
+    absent = np.full(len(names), np.nan)
+    return dict(zip(names, np.transpose([rows.get(v, absent) for v in variants]), strict=True))
 
 
 def _truth(task: Task, clips: list[int]) -> np.ndarray:
