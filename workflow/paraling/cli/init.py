@@ -105,7 +105,7 @@ def _add_pattern(keys: Keys) -> naming.KnownCorpus | None:
     for field in re.findall(r"\{(\w+)", pattern):
         if column_key(field) in table.columns:  # The table's own column stands.
             pattern = re.sub(rf"\{{{field}\b", f"{{{field}_in_name", pattern)
-    if "folder" in keys or re.search(r"\}.*\{|\*", pattern):
+    if "folder" in keys or re.search(r"[}*].*\{|\}.*\*", pattern):
         keys["pattern"] = pattern
     return known
 
