@@ -130,11 +130,16 @@ def test_a_covariate_is_named_with_no_audio_and_the_label_is_no_control(project)
 
 @pytest.mark.parametrize("task", [{"coin": None}, {"value": {"kind": "regression"}}], ids=str)
 @pytest.mark.parametrize(
-    "protocol", ["split", "loso", {"folds": 3, "repeats": 2}, {"train_on": ["lender"]}], ids=str
+    "protocol",
+    [
+        *("split", "loso", {"folds": 3, "repeats": 2}),
+        *({"train_on": ["lender"]}, {"folds": 3, "also_train_on": ["lender"]}),
+    ],
+    ids=str,
 )
 def test_no_control_reads_test_labels(project, protocol, task):
     others = {}
-    if "train_on" in protocol:
+    if "lender" in str(protocol):
         manifest = write_demo(project.folder / "lender", seed=1, speakers=4, seconds=0.3)
         columns = [{"coin": "ab"[n % 2], "value": n, "gender": "fm"[n % 3 % 2]} for n in range(48)]
         write_rows(manifest, [*map(dict.__or__, read_rows(manifest), columns)])
@@ -147,12 +152,26 @@ def test_no_control_reads_test_labels(project, protocol, task):
         other = {"a": "b", "b": "a"}
         labels = {n: other.get(y) or -y if n in changed else y for n, y in task.labels.items()}
         controls = task_controls(plan, replace(task, labels=labels))
-        assert [c.name for c in controls] == ["sex", *["age"] * (not others), *RECORDING]
+        assert [c.name for c in controls] == [
+            "sex",
+            *["age"] * ("train_on" not in protocol),
+            *RECORDING,
+        ]
         assert all(sorted(c.clips[c.folds == first.name]) == sorted(first.test) for c in controls)
         return np.hstack([c.outputs[c.folds == first.name] for c in controls])
 
     assert np.array_equal(outputs(first.test), outputs([]))
     assert not np.array_equal(outputs(first.train[:3]), outputs([]))
+
+
+def test_a_corpus_with_no_labels_has_the_controls_of_its_lenders_devel_clips(project):
+    rows = project.rows
+    write_rows(project.manifest.with_name("lender.csv"), rows[:32])
+    project.rows = [{"file": r["file"], "speaker": r["speaker"], "coin": ""} for r in rows[32:]]
+    lender = {"manifest": "corpus/lender.csv", "tasks": ["coin"], "evaluate": False}
+    project.configure(SYSTEM, tasks=["coin"], protocol={"train_on": "l"}, others={"l": lender})
+    controls = controls_of(project.run_inline())
+    assert [*controls] == ["sex", "age", *RECORDING] and controls["age"]["partition"] == "devel"
 
 
 def test_controls_hear_a_corpuss_noise_as_the_systems_do(project):

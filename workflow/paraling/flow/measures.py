@@ -52,8 +52,8 @@ def recorded_variants(plan: Plan) -> list[ClipVariant]:
     """The clips whose recordings are measured, as the systems hear them."""
     fitted, tested = set[int](), set[int]()
     for task in plan.dataset.tasks:
-        if described := described_clips(plan, task):
-            fitted.update(described, task.folds[0].train, task.folds[0].devel)  # with lenders'
+        if plan.dataset.clips[(first := task.folds[0]).train[0]].path:
+            fitted.update(described_clips(plan, task), first.train, first.devel)  # or lenders'
             tested.update(*(fold.test for fold in task.folds))
     return plan.variants([*fitted]) + plan.variants([*tested], is_test=True)
 

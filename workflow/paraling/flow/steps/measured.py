@@ -65,7 +65,7 @@ def _inputs(
     clips = [plan.dataset.clips[variant.clip] for variant in variants]
     label_columns = listed(plan.config.corpora[task.corpus].tasks[task.name].column or task.name)
     corpora = {clip.corpus: clip.groups for clip in clips}
-    for name in corpora[task.corpus]:
+    for name in corpora.get(task.corpus, clips[0].groups):  # all may be lenders' clips
         if (key := covariate_key(name)) in map(covariate_key, label_columns):
             continue
         # A corpus that lends its clips may have `gender` where this one has `sex`.
@@ -79,7 +79,7 @@ def _inputs(
             usual = numbers or usual_spellings(cells)
             values = np.array([usual[cell] for cell in cells])
             yield name, "covariate", [name], values[:, None] if numbers else values
-    if measures.described_clips(plan, task):
+    if clips[0].path:
         recorded = _read(plan, measures.recording_stage(plan), variants)
         for name, columns in CONTROLS.items():
             yield name, "recording", columns, np.column_stack([recorded[c] for c in columns])
