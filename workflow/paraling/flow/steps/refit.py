@@ -45,7 +45,7 @@ def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) ->
     estimator = chain.estimator(last)
     insight: dict[str, Any] = {}
     weights = getattr(estimator, "feature_weights_", None)
-    names = weights is not None and chain.feature_names(last.sources[0])
+    names = None if weights is None else chain.feature_names(last.sources[0])
     if names and np.shape(weights) == (len(names),):
         insight["weights"] = {"names": names, "values": weights}
     if hasattr(estimator, "curves_"):
