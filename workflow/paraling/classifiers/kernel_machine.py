@@ -34,6 +34,12 @@ class KernelMachine(BaseEstimator):
         """The number of features in all blocks of the training clips."""
         return sum(self.scaling_.widths_)
 
+    @property
+    def array_shapes(self) -> str:
+        if self.duals_ is None:  # each margin has one vector
+            return "vectors_:MF intercepts_:M"
+        return "vectors_:VF intercepts_:M duals_:MV"
+
     def _fit_rows(self, X: Blocks) -> np.ndarray:
         """Fit the scaling, and return the scaled training clips."""
         if not (self.complexity > 0 and self.degree >= 1 and self.degree == int(self.degree)):

@@ -21,6 +21,8 @@ class Scaling(BaseEstimator):
     `centre` only moves the origin to the training mean. Constant features become zero.
     """
 
+    array_shapes = "origin_:F factor_:F"
+
     def __init__(
         self,
         *,

@@ -20,6 +20,8 @@ class Fusion(BaseEstimator):
     `weights_` are not negative and sum to one. They apply to scores divided by `spreads_`.
     """
 
+    array_shapes = "spreads_:M weights_:M"
+
     def __init__(self, *, method: str = "weighted") -> None:
         self.method = method
 

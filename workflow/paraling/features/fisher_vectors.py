@@ -42,6 +42,8 @@ class FisherVectors(BaseEstimator):
         Seeds the sample of training frames and the mixtures.
     """
 
+    array_shapes = "knee_:W centre_:W weights:K. means:KD variances:KD"
+
     def __init__(
         self,
         *,

@@ -28,6 +28,8 @@ _FIRST_GLOBAL_SHARE = 0.3
 class BackgroundModel(BaseEstimator):
     """One HMM for the speech of all classes, with silence states if there are quiet frames."""
 
+    array_shapes = "start_:S arcs_:SS end_:S weights_:nS"
+
     def __init__(
         self, *, states: int = 32, silence: str = "edges", iterations: int = 15, seed: int = 0
     ) -> None:

@@ -24,6 +24,8 @@ class ClassModels(ClassifierMixin, BaseEstimator):
     `HmmClassifier` explains the parameters.
     """
 
+    array_shapes = "classes_:C weights_:Cn."
+
     def __init__(
         self,
         *,

@@ -26,6 +26,8 @@ def affordable_codewords(frames: int, *, frames_each: int, least: int) -> int:
 class Codebook(BaseEstimator):
     """Up to `codewords` Gaussians, placed to tell the classes and silence apart."""
 
+    array_shapes = "means_:nW variances_:nW table_:.n"
+
     def __init__(self, *, codewords: int, seed: int = 0) -> None:
         self.codewords = codewords
         self.seed = seed

@@ -26,6 +26,8 @@ class Descriptors(BaseEstimator):
     Columns are known by their openSMILE names. Unnamed columns are all kept, uncompressed.
     """
 
+    array_shapes = "columns_:W compressed_:C knees_:C"
+
     def __init__(self, *, compress: bool = True) -> None:
         self.compress = compress
 

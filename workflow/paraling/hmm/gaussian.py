@@ -28,6 +28,8 @@ class GaussianHmm(ClassifierMixin, BaseEstimator):
     A class with more than 250,000 frames is trained on a seeded sample of its clips.
     """
 
+    array_shapes = "startprob_:S transmat_:SS means_:Sd covars_:Sd"
+
     def __init__(self, *, states: int = 8, iterations: int = 6, seed: int = 0) -> None:
         self.states = states
         self.iterations = iterations

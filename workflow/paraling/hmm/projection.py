@@ -28,6 +28,10 @@ class StackedProjection(BaseEstimator):
         self.dimensions = dimensions
         self.context = context
 
+    @property
+    def array_shapes(self) -> str:
+        return f"axes_:{self.context + 1}Wd offset_:d"
+
     @one_blas_thread()
     def fit(self, X: FramesLike, y: Labels | None = None, *, codebook: FirstCodebook) -> Self:
         check_count("dimensions", self.dimensions, 1, MOST_DIMENSIONS)

@@ -15,6 +15,8 @@ _MOST_FRAMES = 250_000
 class Scaler(BaseEstimator):
     """Zero mean and unit variance for the columns of one matrix, cut off at 50 deviations."""
 
+    array_shapes = "mean_:W scale_:W"
+
     def fit(self, rows: np.ndarray) -> Self:
         self.mean_ = rows.mean(axis=0, dtype=np.float64).astype(np.float32)
         deviation = rows.std(axis=0, dtype=np.float64)

@@ -31,6 +31,8 @@ class FisherProjection(TransformerMixin, BaseEstimator):
     Fitted: `mean_` (features,) and `axes_` (axes, features).
     """
 
+    array_shapes = "mean_:W axes_:aW"
+
     def fit(self, X: FramesLike, y: Labels) -> Self:
         frames = as_frames(X)
         classes, codes = class_codes(frames, y)

@@ -36,6 +36,8 @@ class HomogeneityMask(BaseEstimator):
     `cluster_class_` (each kept cluster's class, else "").
     """
 
+    array_shapes = "cluster_class_:k"
+
     def __init__(
         self,
         *,

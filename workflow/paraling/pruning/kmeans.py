@@ -27,6 +27,8 @@ class FrameClusters(TransformerMixin, BaseEstimator):
     Fitted: `centres_` (clusters, dimensions), with fewer rows if fewer points are distinct.
     """
 
+    array_shapes = "centres_:ka"
+
     def __init__(self, *, clusters: int = 500, seed: int = 0) -> None:
         self.clusters = clusters
         self.seed = seed

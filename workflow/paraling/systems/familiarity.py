@@ -31,7 +31,7 @@ class SoundCheck(BaseEstimator):
     music. Far from them all, it also gives 0.
     """
 
-    shapes = "factor_:F examples_:EF weights_:E"
+    array_shapes = "factor_:F examples_:EF weights_:E"
 
     def fit(self, profiles: np.ndarray, altered: np.ndarray, speakers: np.ndarray) -> Self:
         """Both arrays have a row for each clip: as it is, and from `altered_profile`."""
@@ -67,7 +67,7 @@ class Familiarity(BaseEstimator):
     of which only the main axes are kept. `doubt` is also traced for ONNX, so it has no branches.
     """
 
-    shapes = "mean_:F factor_:F axes_:F."
+    array_shapes = "mean_:F factor_:F axes_:F."
 
     def fit(self, X: np.ndarray, speakers: np.ndarray, is_copy: np.ndarray) -> Self:
         """X is (clips, features). Augmented copies are learnt from, but do not set the limit."""
