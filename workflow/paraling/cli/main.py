@@ -40,6 +40,10 @@ def _dispatch(words: list[str]) -> int:
         from paraling.cli.check import check
 
         check(arguments.config)
+    elif arguments.command == "clean":
+        from paraling.cli.clean import clean
+
+        clean(arguments.config)
     elif arguments.command == "init":
         from paraling.cli.init import write_config
 
@@ -72,6 +76,8 @@ def _parser() -> argparse.ArgumentParser:
         command.add_argument("config", metavar="CONFIG", type=Path, nargs="?")
     check = commands.add_parser("check", help="list every fault in a config and its corpora")
     check.add_argument("config", metavar="CONFIG", type=Path)
+    clean = commands.add_parser("clean", help="remove the work files that a config no longer needs")
+    clean.add_argument("config", metavar="CONFIG", type=Path)
     init = commands.add_parser("init", help="write a config for a manifest or a folder of audio")
     init.add_argument("path", metavar="PATH", type=Path)
     predict = commands.add_parser(

@@ -1,12 +1,14 @@
 """One run at a time in a results folder, and no file lost there, whether ours or the user's."""
 
 import fcntl
+import json
 import os
 import shutil
 import sys
 import time
 from contextlib import suppress
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 
 from paraling.errors import ParalingError
@@ -31,9 +33,9 @@ def claim(plan: Plan, *, dry_run: bool) -> None:
 def outdated_files(plan: Plan) -> list[str]:
     """The tables, report, exports and models that this plan would not give as they are."""
     folder = plan.folder
-    models = [path.relative_to(folder / "models") for path in folder.glob("models/*/*/*.model")]
+    models = {p.relative_to(folder / "models").with_suffix("") for p in folder.glob("models/*/*/*")}
     ids = [f"{rule}/{rule}" for rule in GOALS["all"]]
-    ids += [f"train_model/{model.with_suffix('')}" for model in sorted(models)]
+    ids += [f"train_model/{model}" for model in sorted(models)]
     stale = [
         each for each in ids if each not in plan.jobs or not is_current(folder, plan.jobs[each])
     ]
@@ -68,10 +70,35 @@ def ending(plan: Plan, goal: str) -> str:
     if goal == "train":
         tabled = dict.fromkeys(each.name for each in plan.shown if not each.takes_new_audio)
         lines = [f"`{name}` reads a table and not audio, so it has no model." for name in tabled]
-        lines += [f"Model: {plan.folder / job.outputs[0]}" for job in plan.goal_jobs(goal)]
+        by_task = groupby(plan.goal_jobs(goal), lambda job: Path(job.outputs[0]).parent)
+        for _, jobs in by_task:
+            lines += _advice([plan.folder / job.outputs[0] for job in jobs])
         return "\n".join(lines)
     summary = (plan.folder / "summary.txt").read_text(encoding="utf-8")
     return f"\n{summary.rstrip()}\n\nReport: {plan.folder / 'report.html'}"
+
+
+def card_of(model: str) -> str:
+    return f"{model.removesuffix('.model')}.md"
+
+
+def _advice(models: list[Path]) -> list[str]:
+    """List one task's models, and name the best on devel. Ties go to the first."""
+    import zipfile
+
+    scores = {}
+    for model in models:
+        with zipfile.ZipFile(model) as archive:  # `load_model` would import every part's libraries
+            facts = dict(json.loads(archive.read("model.json"))["pairs"])
+        if (score := dict(facts["about"]["pairs"])["devel_score"]) is not None:
+            scores[model] = score
+    shown = "UAR {:.1%}" if facts["classes"] else "CCC {:.3f}"
+    best = max(scores, key=scores.__getitem__, default=models[0])
+    why = f", the best on devel speakers ({shown.format(scores[best])})" if len(scores) > 1 else ""
+    return [
+        *(f"Model: {model}" for model in models),
+        f"Use {best.name}{why}. Its card is {card_of(str(best))}",
+    ]
 
 
 @cache
@@ -93,7 +120,7 @@ def _refuse_foreign_files(plan: Plan) -> None:
         str(plan.folder / output)
         for goal in GOALS
         for job in plan.goal_jobs(goal)
-        for output in job.outputs
+        for output in [*job.outputs, *map(card_of, job.outputs if goal == "train" else ())]
         if os.path.lexists(plan.folder / output)
         and output not in stamped_files(plan.folder, job.id)
     ]

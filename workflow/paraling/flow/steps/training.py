@@ -12,13 +12,21 @@ from paraling.audio.sound_profile import (
     sound_profile,
     sound_seconds,
 )
+from paraling.evaluation.outcome import TaskOutcome
+from paraling.evaluation.results import TaskResults
 from paraling.flow.plan import ClipVariant, FoldClips, Plan, Scope
+from paraling.flow.results_folder import card_of
 from paraling.flow.steps.choice import read_choices
+from paraling.flow.steps.outcomes import _system as system_outcome
 from paraling.flow.steps.refit import chosen_chain
 from paraling.flow.store.clip_audio import prepared_signals
+from paraling.flow.store.paths import experiment_name, model_file
+from paraling.flow.store.stamps import write_stamp
 from paraling.flow.store.stored_chain import ShardChain
 from paraling.parts.contract import AUDIO, SYSTEM
 from paraling.parts.stage import Stage
+from paraling.report.model_card import model_card
+from paraling.report.text import write_text
 from paraling.systems.experiment import Experiment
 from paraling.systems.familiarity import Familiarity, SoundCheck, feature_rows, plain_features
 from paraling.systems.model import Model
@@ -27,7 +35,8 @@ from paraling.versions import library_versions
 _MOST_CLIPS = 400  # that a model's knowledge of its training audio is learnt from
 
 
-def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> None:
+def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> list[str]:
+    """Returns the model's card, which is not among the rule's outputs."""
     task, choice = experiment.task, read_choices(plan, experiment)[None]
     estimators: dict[Stage, Any] = {}
     heard: set[int] = set()
@@ -36,11 +45,15 @@ def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> None
     variants = [variant for variant in given if variant.clip in heard] or given
     clips = [plan.dataset.clips[clip] for clip in {variant.clip for variant in variants}]
     sound_check, familiarity, seconds = _learn_the_audio(plan, variants, plain_features(estimators))
+    outcome = TaskOutcome(task, task.classes, [system_outcome(plan, experiment, False)], "")
+    results = TaskResults(plan.dataset, outcome, fewest_speakers=0)
+    devel = results.result(experiment.name, "devel")
     about = {
         "corpus": task.corpus,
         "task": task.name,
         "system": experiment.name,
         "setting": choice["setting"],
+        "devel_score": devel.rows.score if devel and devel.rows.scorable else None,
         "clips": len(clips),
         "speakers": len({(clip.corpus, clip.speaker) for clip in clips}),
         "trained_on": sorted({clip.corpus for clip in clips}),
@@ -53,6 +66,11 @@ def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> None
     }
     model = Model(estimators, task.classes, choice["calibration"], about, sound_check, familiarity)
     model.save(outputs[0])
+    file = model_file(experiment)
+    # The stamp lists the card first, so that a kill cannot leave it looking like the user's.
+    write_stamp(plan.folder, f"train_model/{experiment_name(experiment)}", [file, card_of(file)])
+    write_text(plan.folder / card_of(file), model_card(model, results, experiment.methods()))
+    return [card_of(file)]
 
 
 def _add_fitted(
