@@ -1,9 +1,14 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import argparse
+import atexit
 import gc
+import importlib
 import sys
+from functools import partial
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from paraling.errors import ParalingError
 
@@ -15,6 +20,7 @@ _WORKFLOW_COMMANDS = {
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports and plans make many objects, and hardly any garbage
+    atexit.register(gc.freeze)  # the last collection would only delay the exit
     try:
         sys.exit(_dispatch(sys.argv[1:]))
     except ParalingError as error:
@@ -53,11 +59,33 @@ def _dispatch(words: list[str]) -> int:
 
         export(arguments.model, arguments.file)
     else:
+        _import_scikit_learn_quickly()
         from paraling.cli.predict import predict
 
         asked = {name: value for name, value in vars(arguments).items() if name != "command"}
         return predict(asked.pop("model"), asked.pop("audio"), **asked)
     return 0
+
+
+def _import_scikit_learn_quickly() -> None:
+    """Half of its import is that of two libraries which it names and `predict` hardly ever uses.
+
+    Meanwhile they have stand-ins, which import the library when anything is asked of them.
+    """
+
+    def from_library(name: str, attribute: str) -> Any:
+        if sys.modules.get(name) is stand_ins[name]:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), attribute)
+
+    stand_ins = {name: ModuleType(name) for name in {"pandas", "scipy.stats"} - {*sys.modules}}
+    for name, stand_in in stand_ins.items():
+        vars(stand_in)["__getattr__"] = partial(from_library, name)
+    sys.modules.update(stand_ins)
+    importlib.import_module("sklearn.base")
+    for name, stand_in in stand_ins.items():
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
 
 
 def _parser() -> argparse.ArgumentParser:
