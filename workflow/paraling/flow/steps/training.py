@@ -32,7 +32,7 @@ from paraling.systems.familiarity import Familiarity, SoundCheck, feature_rows, 
 from paraling.systems.model import Model
 from paraling.versions import library_versions
 
-_MOST_CLIPS = 400  # that a model's knowledge of its training audio is learnt from
+MOST_CLIPS = 400  # that a model's knowledge of its training audio is learnt from
 
 
 def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> list[str]:
@@ -103,7 +103,7 @@ def _learn_the_audio(
     """From a sample of the training clips. The number is the median length of their sound, in s."""
     originals = [*{variant.clip: variant for variant in variants[::-1]}.values()]
     originals.sort(key=lambda variant: plan.places[variant.clip])
-    drawn = np.sort(np.random.default_rng(0).permutation(len(originals))[:_MOST_CLIPS])
+    drawn = np.sort(np.random.default_rng(0).permutation(len(originals))[:MOST_CLIPS])
     sample = [originals[number] for number in drawn]
     as_recorded = Stage(AUDIO, {"sample_rate": PROFILE_RATE, "changes": []})
     measured = [
@@ -114,7 +114,7 @@ def _learn_the_audio(
 
     kept = {*sample}
     clips = {variant.clip for variant in sample}
-    copies = [v for v in variants if features and v.clip in clips and v not in kept][:_MOST_CLIPS]
+    copies = [v for v in variants if features and v.clip in clips and v not in kept][:MOST_CLIPS]
     chain = ShardChain(plan, FoldClips([], sample + copies))
     speakers = np.asarray(chain.speakers)
     rows = feature_rows(chain, features, profiles)
