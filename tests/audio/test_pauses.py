@@ -32,7 +32,7 @@ def pieces(signal, aim, rate=16000, start=0.0):
 @pytest.mark.parametrize("gain", [0.02, 4])
 @pytest.mark.parametrize("snr", [None, 15])
 def test_utterances_are_found_at_any_level(snr, gain):
-    spans = [(1, 3), (3.6, 5), (9, 11), (85, 87)]
+    spans = [(1, 3), (3.9, 5), (9, 11), (85, 87)]
     np.testing.assert_allclose(pieces(gain * recording(spans, 88, snr), 2), spans, atol=0.3)
 
 
@@ -44,9 +44,9 @@ def test_times_are_the_files_at_any_rate():
 def test_a_long_utterance_is_split_and_short_ones_are_joined():
     split = pieces(recording([(1, 16)], 17), 2)
     assert (split[1:, 0] == split[:-1, 1]).all()
-    assert np.diff(split).min() >= 1 and np.diff(split).max() <= 4
+    assert np.diff(split).min() >= 0.8 and np.diff(split).max() <= 4
     words = recording([(start, start + 1) for start in range(1, 17, 2)], 18)
-    assert [len(pieces(words, aim)) for aim in (1, 10)] == [8, 2]
+    assert [len(pieces(words, aim)) for aim in (1, 10)] == [8, 1]
 
 
 @pytest.mark.parametrize("snr", [None, 0])

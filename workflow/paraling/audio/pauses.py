@@ -17,7 +17,7 @@ _MODE_IN_NOISE, _MODE_IN_QUIET = 0, 3  # WebRTC's strictness; in quiet, breaths 
 _CHUNK_FRAMES, _CHUNKS_REMEMBERED = 330, 6  # the gain is set every 10 s, from the last minute
 _LEVEL_FRAMES = 6  # over which a level is measured
 _NOISE_LEVEL, _LOUDEST_LEVEL = 10 ** (-45 / 20), 10 ** (-12 / 20)  # RMS
-_SHORTEST_PAUSE, _SHORTEST_SOUND, _MARGIN = 0.25, 0.2, 0.1  # seconds
+_SHORTEST_SOUND, _MARGIN = 7, 3  # frames
 _LENGTHS = (1, 120)  # seconds; the bounds of the length that is aimed at
 
 
@@ -33,41 +33,44 @@ class Pauses:
 
     @property
     def reach(self) -> float:
-        return 2 * self._aim + _CHUNK_FRAMES * _FRAME_SECONDS + 1
+        return 2.25 * self._aim + _CHUNK_FRAMES * _FRAME_SECONDS + 1
 
     def spans(self, tape: Tape) -> Iterator[Span]:
-        """A piece ends at a pause. While it is still short, that takes a longer pause."""
+        """A piece ends at a long pause, or at its quietest part if it grows too long."""
         aim = round(self._aim / _FRAME_SECONDS)
-        levels: list[float] = []  # of the open piece's frames, and of the pause after it so far
-        first = length = 0  # in frames; the length is without that pause
-        start = 0.0
+        marks: list[bool] = []  # of the frames from the open piece's first voiced one
+        levels: list[float] = []
+        first = quiet = reached = 0  # in frames: the start, the pause so far, and the last end
 
-        def at(frame: int, margin: float = 0) -> float:
-            return min(max(tape.start + frame * _FRAME_SECONDS + margin, tape.start), tape.now)
+        def close(count: int) -> Iterator[Span]:
+            """End the piece within `count` frames, and open the next at its first voiced one."""
+            nonlocal first, reached
+            length = count - marks[:count][::-1].index(True)
+            start = max(first - _MARGIN, reached)
+            reached = first + min(length + _MARGIN, count)
+            if length >= _SHORTEST_SOUND:
+                at, stop = (tape.start + frame * _FRAME_SECONDS for frame in (start, reached))
+                yield at, min(stop, tape.now)
+            done = [*marks, True].index(True, count)
+            first += done
+            del marks[:done], levels[:done]
 
         for frame, (is_voice, level) in enumerate(_frames(tape)):
-            if not levels:
-                if not is_voice:
-                    continue
-                first, start = frame, at(frame, -_MARGIN)
-            levels.append(level)
-            length = len(levels) if is_voice else length
-            pause = max(_SHORTEST_PAUSE, self._aim / 6 * (length < 0.7 * aim))
-            if (len(levels) - length) * _FRAME_SECONDS >= pause:
-                if length * _FRAME_SECONDS >= _SHORTEST_SOUND:
-                    yield start, at(first + length, _MARGIN)
-                levels = []
-            elif length > 2 * (aim - _MARGIN / _FRAME_SECONDS):
-                cut = _quietest(levels, round(0.6 * aim), round(1.3 * aim))
-                yield start, at(first + cut)
-                first, length, levels = first + cut, length - cut, levels[cut:]
-                start = at(first)
-        if levels and length * _FRAME_SECONDS >= _SHORTEST_SOUND:
-            yield start, at(first + length, _MARGIN)
+            if marks or is_voice:
+                first, quiet = frame - len(marks), 0 if is_voice else quiet + 1
+                marks.append(is_voice)
+                levels.append(level * is_voice)
+                if quiet >= aim // 4:
+                    yield from close(len(marks))
+                elif len(marks) - quiet >= 2 * (aim - _MARGIN):
+                    yield from close(_quietest(levels, round(0.4 * aim), round(1.5 * aim)))
+        if marks:
+            yield from close(len(marks))
 
 
 def _quietest(levels: list[float], first: int, stop: int) -> int:
-    return first + int(np.convolve(levels, np.hanning(7), "same")[first:stop].argmin())
+    """The window is wide, so that a longer pause wins over a shorter one."""
+    return first + int(np.convolve(levels, np.hanning(25), "same")[first:stop].argmin())
 
 
 def _frames(tape: Tape) -> Iterator[tuple[bool, float]]:
