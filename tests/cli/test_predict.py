@@ -1,8 +1,11 @@
 import csv
 import io
+import os
+import pty
 import shutil
 import subprocess
 import sys
+import termios
 import weakref
 from dataclasses import replace
 from pathlib import Path
@@ -255,6 +258,24 @@ def test_a_file_that_is_no_model_gets_one_line():
     done = paraling("predict", "a.wav", "b.wav")
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr == "a.wav: This is not a model file. `paraling train` writes those.\n"
+
+
+def test_a_terminal_gets_a_progress_bar_and_a_linear_model_needs_no_pandas():
+    code = (
+        "import atexit, functools, sys, paraling.cli.main, tqdm;"
+        "tqdm.tqdm.__init__ = functools.partialmethod(tqdm.tqdm.__init__, mininterval=0);"
+        "atexit.register(lambda: print({'pandas', 'scipy.stats'} & {*sys.modules}));"
+        "paraling.cli.main.main()"
+    )
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    command = [sys.executable, "-c", code, "predict", REGRESSION, "a.wav", "b.wav"]
+    printed = subprocess.check_output(command, stderr=theirs, text=True)
+    shown = os.read(ours, 10_000).decode()
+    for end in ours, theirs:
+        os.close(end)
+    assert " 50 % |" in shown and shown.endswith("2 clips: 2 ok, 0 unfamiliar, 0 rejected.\r\n")
+    assert printed.endswith("ok\nset()\n")
 
 
 def test_a_closed_pipe_ends_quietly():

@@ -185,7 +185,7 @@ def _answers(
     """Report faults and progress, count the statuses, and note the files' lengths in seconds."""
     longest, too_long = model.about.get("longest_seconds", _ASSUMED_LONGEST), []
     layout = "{percentage:3.0f} % |{bar}| {elapsed}, {remaining} left"
-    with tqdm(total=len(listed), bar_format=layout, disable=None, leave=False, delay=0.5) as bar:
+    with tqdm(total=len(listed), bar_format=layout, disable=None, leave=False) as bar:
         for place, outcome in outcomes:
             clip, done = listed[place.clip], 1.0
             if place.span:
