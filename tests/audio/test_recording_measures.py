@@ -45,6 +45,13 @@ def test_a_gain_moves_only_the_levels():
         assert loud[name] - soft[name] == pytest.approx(20 * ("dBFS" in name), abs=0.01), name
 
 
+def test_a_cut_within_speech_is_heard():
+    whole, cut = measured(speech()), measured(speech()[:RATE])
+    end = "level of the louder end, against the sound (dB)"
+    assert (whole[end], cut[end]) == pytest.approx((-50, 0), abs=1)
+    assert whole["leading and trailing pauses (s)"] == pytest.approx(1, abs=0.07)
+
+
 def test_padding_does_not_hide_the_background():
     found = measured(np.pad(speech(-55), (RATE * 4, 0)))
     assert found["level of the background (dBFS)"] == pytest.approx(-55, abs=1)
@@ -70,4 +77,4 @@ def test_odd_signals_are_measured(rate, samples):
     click = np.eye(1, samples, samples // 2)[0]
     for signal in (0 * click, click, 0 * click + 0.5, NOISE[:samples] / 9):
         values = measure_recording(signal.astype(np.float32), rate)
-        assert np.isfinite(values[:8]).all() and not np.isinf(values).any()
+        assert np.isfinite(values[:10]).all() and not np.isinf(values).any()

@@ -7,7 +7,12 @@ from paraling.audio.preparation import aperiodicity
 
 # The measures of each control, and those of timing, by names that the report shows.
 CONTROLS = {
-    "duration": ("duration (s)", "duration without leading and trailing pauses (s)"),
+    "duration": (
+        "duration (s)",
+        "duration without leading and trailing pauses (s)",
+        "leading and trailing pauses (s)",
+        "level of the louder end, against the sound (dB)",  # high where a cut falls in speech
+    ),
     "level": ("level of the sound (dBFS)", "peak level (dBFS)"),
     "bandwidth": (
         "highest frequency (Hz)",
@@ -77,10 +82,10 @@ def measure_recording(signal: np.ndarray, sample_rate: int) -> np.ndarray:
         bands = np.add.reduceat(_spectrum(frames[quiet]), hertz.searchsorted(_BACKGROUND_BANDS_HZ))
         shares = _decibels(bands) - _decibels(bands.sum())
     spread = sound[:: 1 + len(sound) // _SPECTRUM_FRAMES]
-    timing = _timing(sound)
+    timing, seconds = _timing(sound), len(signal) / sample_rate
     return np.array(
         [
-            *(len(signal) / sample_rate, timing[0]),
+            *(seconds, timing[0], seconds - timing[0], levels[[0, -1]].max() - level),
             *(level, _decibels(np.abs(signal).max() ** 2)),
             *_bandwidth(_decibels(_spectrum(frames[spread])), hertz),
             *(noise, level - noise, *shares, 100 * empty / len(frames)),
