@@ -183,9 +183,11 @@ def main(runs: int = 1000) -> None:
         for name, design in DESIGNS.items():
             show(name, simulate(design, speakers, runs))
     for speakers in (30, 10):
-        print(f"{speakers} speakers, {runs} runs, fitted models")
+        print(f"{speakers} speakers, {runs // 2} runs, fitted models")
         for (name, shift), repeats in product(SHIFTS.items(), (1, 5)):
-            show(f"{name}, repeats: {repeats}", simulate_fitted(speakers, repeats, shift, runs))
+            show(
+                f"{name}, repeats: {repeats}", simulate_fitted(speakers, repeats, shift, runs // 2)
+            )
 
 
 if __name__ == "__main__":

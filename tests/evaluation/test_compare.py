@@ -36,8 +36,8 @@ def test_a_runs_decisions_give_the_runs_tables(tmp_path, threshold):
     found = compare(pd.read_csv(tmp_path / "decisions.csv"), positive="calm")
     for name, table in found._asdict().items():
         expected = pd.read_csv(tmp_path / f"{name}.csv").query("partition == 'test'")
-        expected = expected.reset_index(drop=True).assign(marks="", clips=12)
-        pd.testing.assert_frame_equal(table, expected[table.columns], check_dtype=False)
+        expected = expected.reset_index(drop=True).assign(marks="", clips=12, score_by="unit")
+        pd.testing.assert_frame_equal(table, expected, check_dtype=False)
 
 
 def test_rows_pair_by_clip_whatever_their_order_and_types():

@@ -75,9 +75,9 @@ def test_intervals_cover_and_the_test_holds_its_level(design):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("speakers", "repeats"), [(10, 1), (30, 1), (10, 3)])
-def test_two_class_intervals_cover_where_models_are_fitted_on_each_others_folds(speakers, repeats):
+def test_intervals_cover_where_models_are_fitted_on_each_others_folds(speakers, repeats):
     shares = SIMULATION["simulate_fitted"](speakers, repeats, shift=1.5, runs=300)
-    for name in ("uar", "auc", "auc difference", "sensitivity", "specificity", "ppv", "npv"):
+    for name in shares.keys() - {"falsely above chance"}:
         assert shares[name] >= 90, name
 
 

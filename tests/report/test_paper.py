@@ -52,7 +52,7 @@ def table(folder, name):
 def test_the_first_screen_says_what_was_found(study):
     row = pd.read_csv(study / "scores.csv").query("partition == 'test'").iloc[1]
     page = (study / "report.html").read_text(encoding="utf-8")
-    finding = re.search('class="finding">(.*)</p>', page)[1]
+    finding = re.search('class="finding">(.*)</p>', page)[1].replace("\xa0", " ")
     assert finding.startswith(f"baseline scores highest, with a UAR of {row.uar:.1f} %")
     assert f"gave from {row.uar_min:.1f} to {row.uar_max:.1f}" in finding
     assert f"sensitivity of {row.sensitivity:.1f} %" in finding

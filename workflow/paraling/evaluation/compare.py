@@ -17,7 +17,7 @@ from paraling.wording import counted, first_few, listing
 
 _REQUIRED = ["system", "file", "speaker", "label", "prediction"]
 _IDENTITY = ["file", "start", "end", "channel", "repeat"]  # of a row within its task and system
-_TEXT = ["corpus", "task", "system", "speaker", "fold", *_IDENTITY]
+_TEXT = ["corpus", "task", "system", "speaker", "fold", "unit", *_IDENTITY]
 
 
 class Compared(NamedTuple):
@@ -92,8 +92,10 @@ def _joined(tables: Iterable[Any]) -> pd.DataFrame:
                 f"Table {number} is a {type(table).__name__}. Give each table as a DataFrame, "
                 "as in compare(ours, theirs, compare_to='baseline')."
             )
-        if "file" not in table:
-            table = table.rename(columns={"unit": "file"})
+        if "file" not in table and "unit" in table:
+            table = table.assign(file=table["unit"])
+        else:  # a table of clips may have a `unit` of another meaning
+            table = table.drop(columns="unit", errors="ignore")
         if missing := [f"`{name}`" for name in _REQUIRED if name not in table]:
             raise ParalingError(
                 f"Table {number} has no column {listing(missing, 'or')}. "
@@ -171,9 +173,12 @@ def _task(
     names = np.array([f"{draw} {fold}" for draw, fold in zip(draws, first["fold"], strict=True)])
     repeats = dict(zip(names.tolist(), draws.tolist(), strict=True))
     folds = [Fold(fold, [], [], [], draw + 1) for fold, draw in repeats.items()]
+    units = dict(zip(positions.tolist(), first["unit"], strict=True))
     task = Task(corpus, name, kind, labels, folds, "")
+    scoring = Scoring("unit", units) if all(units.values()) else Scoring()
     if len(task.classes) == 2 and _text(positive) in task.classes:
-        task = replace(task, scoring=Scoring(positive=_text(positive)))
+        scoring = replace(scoring, positive=_text(positive))
+    task = replace(task, scoring=scoring)
     outcomes = []
     for system, its_rows in systems.items():
         known = its_rows["prediction"].isin(task.classes)

@@ -284,7 +284,8 @@ class Scores:
         return statistics.difference(measure, self._samples(measure), reference._samples(measure))
 
     def _samples(self, measure: Measure) -> list[Sample]:
-        crossed = metrics.varies(self.draws[0].folds)
+        counts_units = measure == "uar" and self.units is not None
+        crossed = (measure == "auc" or counts_units) and metrics.varies(self.draws[0].folds)
         return [
             Sample(d.truth, d.margins if measure == "auc" else d.predicted, d.speakers, crossed)
             for d in self.draws
@@ -298,5 +299,9 @@ def task_repeats(task: Task) -> int:
 
 def _rows_of(label: int, draws: Sequence[Sample]) -> list[Sample]:
     """The rows with one true class, from each draw that has any."""
-    chosen = (draw.take(draw.truth == label) for draw in draws)
+    chosen = (
+        Sample(truth[own], predicted[own], speakers[own])
+        for truth, predicted, speakers, _ in draws
+        for own in [truth == label]
+    )
     return [draw for draw in chosen if len(draw.truth)]

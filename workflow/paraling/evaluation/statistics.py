@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtr, stdtr, stdtrit
 
 from paraling.evaluation.jackknife import Measure, jackknife
-from paraling.evaluation.metrics import auc, varies
+from paraling.evaluation.metrics import auc, uar, varies
 
 ALPHA = 0.05
 
@@ -19,10 +19,7 @@ class Sample(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray  # what the `Measure` takes
     speakers: np.ndarray
-    crossed: bool = False  # the rows come from several folds, which trained on each other's rows
-
-    def take(self, rows: np.ndarray) -> "Sample":
-        return Sample(self.truth[rows], self.predicted[rows], self.speakers[rows], self.crossed)
+    crossed: bool = False  # whether to allow for folds that trained on each other's speakers
 
 
 @dataclass(frozen=True)
@@ -50,8 +47,7 @@ class McNemar:
 def estimate(measure: Measure, draws: Sequence[Sample], alpha: float = ALPHA) -> Estimate:
     """The mean score of the draws, with an interval that stays within the score's range."""
     score, error = _mean_and_error([jackknife(measure, *draw[:3]) for draw in draws])
-    if measure == "auc" and draws[0].crossed:
-        error *= _fold_dependence(score)
+    error *= _fold_dependence(measure, draws)
     rows, freedom = _sizes(measure, draws)
     t = stdtrit(freedom, 1 - alpha / 2)
     if np.isnan(t):
@@ -80,11 +76,9 @@ def difference(
     pairs = [(ours, theirs.predicted) for ours, theirs in zip(draws, reference, strict=True)]
     gain, error = _mean_and_error([jackknife(measure, *ours[:3], theirs) for ours, theirs in pairs])
     rows, freedom = _sizes(measure, draws)
-    if measure == "auc":
-        if draws[0].crossed:
-            aucs = [auc(each.truth, each.predicted) for each in (*draws, *reference)]
-            error *= _fold_dependence(float(np.mean(aucs)))
-        error = max(error, 1 / rows)  # two perfect rankings of a few rows need not be equally good
+    error *= _fold_dependence(measure, [*draws, *reference])
+    if measure == "auc" or draws[0].crossed:
+        error = max(error, 1 / rows)  # systems that agree on a few rows need not be equally good
     if np.isnan(freedom):
         return Difference(gain, error=error)
     reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
@@ -126,13 +120,18 @@ def _mean_and_error(draws: list[tuple[float, float]]) -> tuple[float, float]:
     return float(values.mean()), float(np.sqrt(np.mean(errors**2)))
 
 
-def _fold_dependence(auc: float) -> float:
-    """The factor on an AUC's standard error for folds that trained on each other's speakers.
+def _fold_dependence(measure: Measure, draws: Sequence[Sample]) -> float:
+    """The factor on the standard error of an AUC or a UAR of `crossed` rows.
 
-    Two speakers who are alike by luck help each other in both of their folds. That doubles the
-    variance where the models learnt only noise, and adds nothing where they are never wrong.
+    Two speakers who are alike by luck help each other in both of their folds. Where the models
+    learnt only noise, that doubles an AUC's variance and adds half to a UAR's, as simulated in
+    scripts/benchmarks/interval_coverage.py. It adds nothing where they are never wrong.
     """
-    return float(np.sqrt(1 + min(2 * (1 - auc), 1)))
+    if not draws[0].crossed:
+        return 1.0
+    score, weight = (auc, 2) if measure == "auc" else (uar, 1)
+    wrong = 1 - np.mean([score(draw.truth, draw.predicted) for draw in draws])
+    return float(np.sqrt(1 + weight * min(wrong, 0.5)))
 
 
 def _sizes(measure: Measure, draws: Sequence[Sample]) -> tuple[float, float]:

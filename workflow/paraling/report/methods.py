@@ -98,7 +98,7 @@ def _derivation(
         yield f"We read {listing(f'“{old}” as “{new}”' for old, new in renamed.items())}."
     if dropped := keys["drop"]:
         yield f"Clips labelled {_quoted(dropped, 'or')} were left out."
-    if raters := getattr(results.task, "raters", None):
+    if raters := results.task.raters:
         cited = " (Krippendorff 2011)" * (raters.alpha is not None)
         yield f"{raters.sentence.removesuffix('.')}{cited}."
     if threshold := keys["threshold"]:

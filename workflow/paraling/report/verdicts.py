@@ -90,9 +90,6 @@ def finding(task: TaskResults) -> str:
         f"(95 % interval {measure.span(estimate.low, estimate.high)}).",
         claim,
     ]
-    if (control := best_control(task)) and not task.rivals(best.system):
-        score = measure.text(control.rows.score)
-        sentences.append(f"The best control, {control.name} alone, reaches {score}.")
     if len(draws := rows.draw_scores) > 1:
         span = measure.span(draws.min(), draws.max())
         sentences.append(f"The {len(draws)} draws of the folds gave from {span}.")
@@ -104,6 +101,12 @@ def finding(task: TaskResults) -> str:
             f"{percent(shares['specificity'].value)} %"
             + f", and has an AUC of {percent(shares['auc'].value)} %" * rows.has_auc
             + "."
+        )
+    if (control := best_control(task)) and not task.rivals(best.system):
+        behind = rows.difference(control.rows).low > 0
+        sentences.append(
+            f"The best control, {control.name} alone, reaches {measure.text(control.rows.score)}, "
+            f"which is {'' if behind else 'not '}clearly less."
         )
     return " ".join(sentences)
 
