@@ -158,6 +158,14 @@ def _evaluation(tasks: list[TaskResults]) -> Iterator[str]:
             "the jackknife implies. Probabilities were calibrated on the development clips by "
             "temperature scaling (Guo et al. 2017)."
         )
+    crossed = [task for task in classified if len(task.task.folds) > 1]
+    widened = ["1 + 2 (1 - AUC) for an AUC"] * any(task.rows.has_auc for task in crossed)
+    widened += ["2 - UAR for a UAR of decisions"] * any(t.task.scoring.score_by for t in crossed)
+    if widened:
+        yield (
+            "Since folds train on each other's speakers, the variance was multiplied by "
+            f"{listing(widened)}, with a score below 0.5 taken as 0.5."
+        )
     if any(task.repeats > 1 for task in tasks):
         yield (
             "Where the folds were drawn several times, a score is the mean over the draws, and "

@@ -17,7 +17,7 @@ _MOST_CATEGORIES = 8  # of sex, or of age in words; each gets a column
 
 def chapter(tasks: list[TaskResults]) -> Chapter:
     groups = [Group(task.title, [_table(task)], folded=task is not tasks[0]) for task in tasks]
-    return Chapter("participants", "Participants", "The labelled clips of each task.", groups)
+    return Chapter("participants", "Participants", "Who was recorded, for each task.", groups)
 
 
 def own_clips(task: TaskResults) -> list[int]:
@@ -45,7 +45,8 @@ def _table(task: TaskResults) -> Table:
         if covariate_kind(name):
             columns |= _covariate(name, clips, speakers, rows)
     several = len(classes) and sum(map(int, columns["Speakers"][:-1])) > speakers.max() + 1
-    note = "Sex and age count each speaker once." * any(map(covariate_kind, clips[0].groups))
+    note = "The labelled clips of all partitions."
+    note += " Sex and age count each speaker once." * any(map(covariate_kind, clips[0].groups))
     note += " A speaker counts in each class of which they have a clip." * bool(several)
     cells = [*map(list, zip(*columns.values(), strict=True))]
     return Table(place("participants", *task.owners), "Participants", [*columns], cells, note)
