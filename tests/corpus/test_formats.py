@@ -359,6 +359,27 @@ def test_a_table_for_each_recording(tmp_path, turns):
     assert "`manifest: '{file}_turns.csv'`" in refusal(tmp_path, manifest="*.tsv")
 
 
+def test_a_field_of_the_path_never_replaces_other_values(tmp_path, turns):
+    for name, own in by_recording(turns).items():
+        save(tmp_path / f"{name}.csv", own)
+    assert essence(load(tmp_path, manifest="rec_{speaker}.csv")) == clean(tmp_path)
+    save(tmp_path / "rec_p1.csv", [turns[0], turns[1] | {"speaker": "Interviewer"}])
+    message = refusal(tmp_path, manifest="rec_{speaker}.csv")
+    assert "gives `speaker` the value `p1`, but its own column has `Interviewer`" in message
+    keys = {"manifest": "rec_{speaker_in_path}.csv", "columns": {"speaker": "speaker_in_path"}}
+    assert essence(load(tmp_path, **keys)) == clean(tmp_path)
+
+
+def test_the_tier_of_the_labels_is_not_also_a_column_that_predicts_them(tmp_path, turns):
+    for name, own in by_recording(turns).items():
+        (tmp_path / f"{name}.TextGrid").write_text(
+            text_grid({"emotion": intervals(own, "emotion")})
+        )
+    dataset = load(tmp_path, manifest="rec_{speaker}.TextGrid")
+    assert essence(dataset) == clean(tmp_path)
+    assert "text" not in dataset.columns["corpus_columns"]
+
+
 CASES = {
     "json-manifests": [{"manifest": "m.json"}, {"manifest": "m.jsonl"}],
     "file-name-from-columns": [{"columns": {"file": "c{Scene}{Turn}"}}, {"manifest": "elan.txt"}],

@@ -46,7 +46,7 @@ def test_columns_swap_at_once_and_fields_have_alternatives(tmp_path, rows):
 def test_values(tmp_path, rows, name):
     codes = {"train": "0", "devel": "1.0", "test": "2"}
     table = [row | {"Split_Set": codes[row.pop("split")]} for row in rows]
-    assert "as in `values: {split: {0: test}}`" in refusal(tmp_path, table)
+    assert "with `values: {split: {0: NAME}}`" in refusal(tmp_path, table)
     dataset = load(
         tmp_path, table, values={name: {"0": "train", "1": "devel", "2": "test", "9": None}}
     )
@@ -180,3 +180,31 @@ def test_several_cuts(tmp_path, rows):
     (task,) = load(tmp_path, table, tasks=tasks).tasks
     assert task.classes == ["1_up_to_20.5", "2_up_to_23", "3_above_23"]
     assert [task.classes.index(task.labels[i]) for i in range(4)] == [0, 1, 1, 2]
+
+
+def test_numbers_are_compared_as_numbers_but_speakers_as_names(tmp_path, rows):
+    table = [
+        row | {"level": "0.50", "speaker": row["speaker"].replace("01", "1.10")} for row in rows
+    ]
+    expected = essence(load(tmp_path, table))
+    extra = [table[0] | {"level": "-1.00"}, table[0] | {"speaker": "1.1"}]
+    where = {"speaker": {"not": "1.1"}}
+    for keys in [
+        {"where": where | {"level": "0.5"}},
+        {"where": where | {"level": {"from": 0}}, "values": {"level": {"-1": None}}},
+        {"where": where | {"level": {"not": "x"}}, "values": {"level": {"-1": "x"}}},
+    ]:
+        assert essence(load(tmp_path, table + extra, **keys)) == expected
+
+
+def test_a_join_that_fails_on_leading_zeros_says_so(tmp_path, rows):
+    save(tmp_path / "people.csv", [{"speaker": "1", "town": "x"}])
+    message = refusal(tmp_path, rows, join="people.csv")
+    assert "no row with speaker `01`. Leading zeros count" in message
+
+
+def test_a_numbered_split_beside_a_renamed_one_gets_a_note(tmp_path, rows):
+    names = {"NA": "Test1", "Jörg": "Test2"}
+    table = [row | {"split": names.get(row["speaker"], row["split"])} for row in rows]
+    notes = load(tmp_path, table, values={"split": {"Test1": "test"}}).notes
+    assert "small: `Test2` and `test` together are the split `test`." in notes

@@ -3,6 +3,8 @@
 import json
 from itertools import permutations
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -105,6 +107,7 @@ def test_ratings_at_odds(tmp_path, rows):
     message = refusal(tmp_path, [*votes, votes[0]], tasks=VOTE)
     assert "row 50: `r1` rates `wav/01_anger_1.wav` more than once" in message
     assert load(tmp_path, [*votes, votes[0]], tasks=VOTE, columns={"rater": "none"})
+    assert "more than once" in refusal(tmp_path, [*votes, votes[0] | {"rater": "R1"}], tasks=VOTE)
     votes[0]["speaker"] = "02"
     assert "has another speaker, split or label" in refusal(tmp_path, votes, tasks=VOTE)
 
@@ -130,3 +133,30 @@ def test_ratings_of_stretches_are_matched_by_their_times(tmp_path):
     keys = {"join": "votes.csv", "tasks": VOTE}
     assert "as in `columns: {start: start_time}`" in refusal(tmp_path, turns, **keys)
     assert essence(load(tmp_path, turns, columns={"start": "start_time"}, **keys)) == expected
+
+
+def test_a_rating_that_was_not_given_has_no_vote(tmp_path, rows):
+    ratings = ["NA NA a", "nan b", "NA"]
+    labels, raters = settled(tmp_path, rows, ratings, raters="vote")
+    assert (labels, raters.ratings, raters.ties) == (["a", "b", ()], 2, 0)
+    named = settled(tmp_path, rows, ratings, raters="vote", map={"NA": "sober"})[0]
+    assert named == ["sober", "b", "sober"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["['{0}' 'x' '{0}']", "[{0} x {0}]", "['x, y', '{0}', '{0}', 'x, z']", "[{0}, x y,{0} ]"],
+)
+def test_lists_of_ratings_as_programs_write_them(tmp_path, rows, form):
+    table = [row | {"emotion": form.format(row["emotion"])} for row in rows]
+    expected = essence(load(tmp_path, manifest="clean.csv"))
+    assert essence(load(tmp_path, table, tasks=VOTE)) == expected
+
+
+def test_lists_of_ratings_in_parquet_and_nested_ones(tmp_path, rows):
+    table = [row | {"emotion": [row["emotion"], None, "x", row["emotion"]]} for row in rows]
+    pq.write_table(pa.Table.from_pylist(table), tmp_path / "lists.parquet")
+    expected = essence(load(tmp_path, manifest="clean.csv"))
+    assert essence(load(tmp_path, manifest="lists.parquet", tasks=VOTE)) == expected
+    nested = [row | {"emotion": [{"by": by, "is": row["emotion"]} for by in "ab"]} for row in rows]
+    assert "row 2: The list of ratings is nested" in refusal(tmp_path, nested, tasks=VOTE)

@@ -183,7 +183,7 @@ def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
             checked.side = split_of(cell) or ""
             if not checked.side:
                 found = f"`{cell}` is not a split" if cell else "The split is empty"
-                way_out = f" Name it, as in `values: {{split: {{{cell}: test}}}}`." * bool(cell)
+                way_out = f" Say which, with `values: {{split: {{{cell}: NAME}}}}`." * bool(cell)
                 checked.row.fault = f"{found}. Allowed: train, devel, test.{way_out}"
         corpus.notes += _pooled_split_notes({row.cells.get("split", "") for row in table.rows})
     elif column and (key := column_key(column)) in table.columns:
@@ -196,14 +196,13 @@ def _read_sides(corpus: CheckedCorpus, table: Table) -> None:
 
 def _pooled_split_notes(cells: set[str]) -> list[str]:
     """A corpus's `Test1` and `Test2` are usually scored apart, so say that they are not here."""
-    numbered = defaultdict(list)
+    pooled = defaultdict(list)
     for cell in sorted(set(usual_spellings(cells).values())):
-        if cell[-1:].isdigit() and (split := split_of(cell)):
-            numbered[split].append(f"`{cell}`")
+        pooled[split_of(cell)].append(cell)
     return [
-        f"{listing(names)} together are the split `{split}`."
-        for split, names in numbered.items()
-        if len(names) > 1
+        f"{listing(f'`{name}`' for name in names)} together are the split `{split}`."
+        for split, names in pooled.items()
+        if split and len(names) > 1 and any(name[-1].isdigit() for name in names)
     ]
 
 

@@ -35,6 +35,11 @@ def name_key(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0$", r"\1", key)
 
 
+def value_key(cell: str) -> str:
+    """As `name_key`, for a cell that may be a number: `1.50` is `1.5`, but `03` is not `3`."""
+    return re.sub(r"^(-?\d+\.\d+?)0+$", r"\1", name_key(cell)).removesuffix(".0")
+
+
 @lru_cache
 def split_of(cell: str) -> str | None:
     """Return train, devel or test for a split's name, which may be numbered, as in `Test1`."""

@@ -1,12 +1,13 @@
 """Gives each row its tasks' labels. Rows that are ratings of one clip become one."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from paraling.corpus.checked_rows import CheckedRow, faultless
-from paraling.corpus.labels import class_of, read_labels
+from paraling.corpus.labels import LOOKS_MISSING, class_of, name_key, read_labels
 from paraling.corpus.naming import rater_column
 from paraling.corpus.raters import Raters, winner
 from paraling.corpus.readers.table import Table, TableOptions, column_key
@@ -31,7 +32,10 @@ def read_tasks(
         owners, cells = entries, [entry.row.cells.get(keys[0], "") for entry in entries]
         if task.raters:
             each = [(entry, cell) for entry in entries for cell in _ratings_in(entry, keys)]
-            owners, cells = [entry for entry, _ in each], [cell for _, cell in each]
+            # R and pandas write `NA` for a rating that was not given, which must not win a vote.
+            absent = LOOKS_MISSING - set(map(name_key, task.map))
+            owners = [entry for entry, _ in each]
+            cells = ["" if cell.lower() in absent else cell for _, cell in each]
         column = read_labels(
             cells,
             task=name,
@@ -66,13 +70,16 @@ def read_tasks(
 
 
 def _ratings_in(entry: CheckedRow, keys: Sequence[str]) -> Iterator[str]:
-    """Yield a row's ratings. A cell may hold a list of them, as JSON or Python writes one."""
+    """Yield a row's ratings. A cell may hold a list of them, as JSON, Python or numpy write one."""
     for cell in (entry.row.cells.get(key, "") for key in keys):
-        if cell.startswith("[") and cell.endswith("]"):
-            items = (item.strip() for item in cell[1:-1].split(","))
-            yield from ("" if item in ("null", "None") else item.strip("'\"") for item in items)
-        else:
+        if not (cell.startswith("[") and cell.endswith("]")):
             yield cell
+        elif cell[1:].lstrip().startswith(("{", "[")):
+            entry.row.fault = "The list of ratings is nested. Give one word or number for each."
+        else:
+            bare = r"[^,\s][^,]*" if "," in cell else r"\S+"  # numpy writes no commas.
+            for item in re.findall(rf"""'[^']*'|"[^"]*"|{bare}""", cell[1:-1]):
+                yield "" if item == "None" else item.strip().strip("'\"")
 
 
 def _one_row_for_each_clip(
@@ -103,9 +110,9 @@ def _mark_second_ratings(rows: Sequence[CheckedRow], ratings: _Ratings, rater: s
     key = column_key(rater)
     for by_row in ratings.values():
         rated = [entry for entry in rows if by_row.get(id(entry)) and entry.row.cells.get(key)]
-        counts = Counter(entry.row.cells[key] for entry in rated)
+        counts = Counter(name_key(entry.row.cells[key]) for entry in rated)
         for entry in rated:
-            if counts[name := entry.row.cells[key]] > 1:
+            if counts[name_key(name := entry.row.cells[key])] > 1:
                 entry.row.fault = (
                     f"`{name}` rates `{entry.recording.file}` more than once. Keep one rating, "
                     f"or count all with `columns: {{{rater}: none}}`."

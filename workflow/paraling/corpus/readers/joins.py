@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 from functools import cache
 
-from paraling.corpus.labels import name_key, split_of
+from paraling.corpus.labels import name_key, split_of, value_key
 from paraling.corpus.locate import audio_stem, loose_name
 from paraling.corpus.readers.stretch_columns import choose_stretch_columns, way_out
 from paraling.corpus.readers.table import Row, Table, TableOptions, check_row_count, column_key
@@ -126,7 +126,9 @@ class JoinedTable:
                 "ratings in one entry of `join`."
             )
         way_out = " If two columns only share a name, add `columns: {NAME: none}`."
-        return f"{self._table.source} has no row with {cells}.{way_out * (len(self._shared) > 1)}"
+        fault = f"{self._table.source} has no row with {cells}.{way_out * (len(self._shared) > 1)}"
+        padded = any(re.match(r"0\d+$", row.cells.get(key, "")) for key in self._shared)
+        return fault + " Leading zeros count, and spreadsheets often drop them." * padded
 
 
 def _keys(table: Table, shared: Sequence[str], depth: int) -> list[_Key]:
@@ -136,14 +138,9 @@ def _keys(table: Table, shared: Sequence[str], depth: int) -> list[_Key]:
         "speaker": name_key,
         "split": lambda cell: split_of(cell) or name_key(cell),
     }
-    spellings = [(key, cache(special.get(key, _value_key))) for key in shared]
+    spellings = [(key, cache(special.get(key, value_key))) for key in shared]
     columns = [[spell(row.cells.get(key, "")) for row in table.rows] for key, spell in spellings]
     return list(zip(*columns, strict=True))
-
-
-def _value_key(cell: str) -> str:
-    """`1.50` is `1.5`, but `03` is not `3`."""
-    return re.sub(r"^(\d+\.\d+?)0+$", r"\1", name_key(cell)).removesuffix(".0")
 
 
 def _file_key(file: str) -> str:

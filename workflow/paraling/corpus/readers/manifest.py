@@ -75,7 +75,8 @@ def read_table(path: Path, options: TableOptions, anchors: set[str]) -> Table:
             for name, lines in chosen_sheets(path, options, anchors).items()
         )
     if suffix in PARQUET_SUFFIXES:
-        return table_of(parquet_lines(path), path, path.name, options, anchors)
+        cells = parquet_lines(path, options.named_keys())
+        return table_of(cells, path, path.name, options, anchors)
     if suffix in TIER_SUFFIXES:
         return read_tiers(path, suffix, options)
     lines = text_lines(path, options.encoding)

@@ -1,9 +1,9 @@
 """What a config does to any layout's table: `pattern`, `columns`, `values`, `join` and `where`."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, split_of
+from paraling.corpus.labels import LOOKS_MISSING, UNLABELLED, name_key, split_of, value_key
 from paraling.corpus.readers.joins import JoinedTable
 from paraling.corpus.readers.numbers import NumberColumn
 from paraling.corpus.readers.pattern import apply_pattern
@@ -34,11 +34,12 @@ class NewValues:
     def apply(self, table: Table, done: set[str]) -> None:
         """Rename the values of the table's columns, but for those whose keys are in `done`."""
         for name, new_names in self._values.items():
-            loose = {name_key(old): new for old, new in new_names.items()}
+            spelling = _spelling(name, table)
+            loose = {spelling(old): new for old, new in new_names.items()}
             for key in _keys_of(name, table) - done:
                 cells = {row.cells.get(key, "") for row in table.rows}
-                self._met |= {(name, name_key(cell)) for cell in cells}
-                new = {c: new_names.get(c, loose.get(name_key(c), c)) for c in cells}
+                self._met |= {(name, spelling(cell)) for cell in cells}
+                new = {c: new_names.get(c, loose.get(spelling(c), c)) for c in cells}
                 for row in table.rows:
                     if key in row.cells or not row.fault:
                         row.cells[key] = new[row.cells.get(key, "")]
@@ -51,7 +52,7 @@ class NewValues:
             f"`{old}` in `{name}`"
             for name, new_names in self._values.items()
             for old in new_names
-            if (name, name_key(old)) not in self._met
+            if (name, _spelling(name, table)(old)) not in self._met
         ]
         return [f"`values` names {first_few(unmet)}, which no row has."] if unmet else []
 
@@ -64,6 +65,11 @@ def _keys_of(name: str, table: Table) -> set[str]:
     if usual and table.columns.get(usual) == table.columns.get(key):
         ours.add(usual)
     return {key, *ours} & table.columns.keys()
+
+
+def _spelling(name: str, table: Table) -> Callable[[str], str]:
+    """Return how the column's cells are compared. Speakers `1.1` and `1.10` are two people."""
+    return name_key if "speaker" in _keys_of(name, table) else value_key
 
 
 def _check_column(name: str, operation: str, table: Table) -> None:
@@ -146,11 +152,12 @@ def _passing(
 ) -> tuple[set[str], dict[str, str]]:
     """Return the cells whose rows stay, and the faults of those that should be numbers."""
     is_split = "split" in _keys_of(name, table)  # There `devel` also means `Development`.
-    names = {cell: {name_key(cell), split_of(cell) if is_split else None} for cell in cells}
-    among, without = (set(map(name_key, v)) for v in (condition.among or (), condition.without))
+    spelling = _spelling(name, table)
+    names = {cell: {spelling(cell), split_of(cell) if is_split else None} for cell in cells}
+    among, without = (set(map(spelling, v)) for v in (condition.among or (), condition.without))
     present = set().union(*names.values())
     given = [*(condition.among or ()), *condition.without]
-    if unmet := [f"`{value}`" for value in given if name_key(value) not in present]:
+    if unmet := [f"`{value}`" for value in given if spelling(value) not in present]:
         table.notes.append(f"`where` names {first_few(unmet)} in `{name}`, which no row has.")
     kept = {
         cell

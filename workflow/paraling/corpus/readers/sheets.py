@@ -3,11 +3,11 @@
 import csv
 import datetime
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from pathlib import Path
 
 from paraling.corpus.locate import audio_stem
-from paraling.corpus.readers.table import check_row_count
+from paraling.corpus.readers.table import check_row_count, column_key
 from paraling.corpus.readers.text import MAX_TABLE_BYTES, check_size, read_text
 from paraling.errors import ParalingError
 
@@ -96,8 +96,11 @@ def workbook_sheets(path: Path) -> dict[str, list[Line]]:
         raise ParalingError(f"{path}: Not a readable xlsx workbook ({error}).") from None
 
 
-def parquet_lines(path: Path) -> list[Line]:
-    """Return the column names as row 0, and then the rows."""
+def parquet_lines(path: Path, named: Set[str]) -> list[Line]:
+    """Return the column names as row 0, and then the rows.
+
+    Lists, which may be audio or features, are read only for the keys in `named`.
+    """
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -106,7 +109,9 @@ def parquet_lines(path: Path) -> list[Line]:
         with pq.ParquetFile(path) as file:
             check_row_count(file.metadata.num_rows, str(path))
             names = [
-                field.name for field in file.schema_arrow if not pa.types.is_nested(field.type)
+                field.name
+                for field in file.schema_arrow
+                if not pa.types.is_nested(field.type) or column_key(field.name) in named
             ]
             table = file.read(names)
         # Arrow prints a float32 as it was typed, where Python would print its float64 value.

@@ -102,6 +102,7 @@ def _read_parts(
     parts: list[_Part] = []
     for split, path, fields in found:
         table = read(path, {column_key(name): value for name, value in fields.items()})
+        _check_fields(table, fields)
         for name, value in (fields | ({"split": split} if split else {})).items():
             table.fill(name, value)
             table.not_stretch.add(column_key(name))
@@ -111,6 +112,20 @@ def _read_parts(
                 row.place = f"{path.parent.name}/{row.place}"
         parts.append((split or fields.get("split"), table))
     return parts
+
+
+def _check_fields(table: Table, fields: Mapping[str, str]) -> None:
+    """A field of the path must not replace other values, such as an interviewer's name."""
+    for name, value in fields.items():
+        key = column_key(name)
+        same = {"", name_key(value), split_of(value)} - {None}
+        for cell in sorted({row.cells.get(key, "") for row in table.rows} if key != "file" else ()):
+            if not same & {name_key(cell), split_of(cell)}:
+                raise ParalingError(
+                    f"{table.source}: Its path gives `{name}` the value `{value}`, but its own "
+                    f"column has `{cell}`. Rename the field, as to `{{{name}_in_path}}`, and say "
+                    "under `columns` which of the two counts."
+                )
 
 
 def _joined_tables(

@@ -230,6 +230,7 @@ def stack(tables: Iterable[Table]) -> Table:
         all(table.decimal_comma for table in tables),
         [note for table in tables for note in table.notes],
         {role: name for table in tables for role, name in table.stretch_names.items()},
+        not_stretch={key for table in tables for key in table.not_stretch},
         end_slack=max(table.end_slack for table in tables),
         origins={key: source for table in tables for key, source in table.origins.items()},
     )

@@ -80,7 +80,9 @@ def read_tiers(path: Path, suffix: str, options: TableOptions) -> Table:
             place = f"{path.name}, tier {tier.name} at {clip.start:g} s"
             cells = {"tier": tier.name, "text": clip.text} | cells
             rows.setdefault(identity, Row(place, cells, str(path.parent)))
-    names = ["tier", "text", *["speaker"] * any(t.speaker for t in chosen), *keys]
+    # Where the config reads the clips' tier by its name, `text` would only repeat the labels.
+    has_text = bool("text" in used or options.tables or not used & {keys[t.column] for t in chosen})
+    names = ["tier", *["text"] * has_text, *["speaker"] * any(t.speaker for t in chosen), *keys]
     columns = {column_key(name): name for name in (*names, "file", "start", "end")}
     hidden = columns.keys() - {"start", "end"}
     return Table(path.name, columns, list(rows.values()), not_stretch=hidden)
