@@ -208,3 +208,10 @@ def test_a_numbered_split_beside_a_renamed_one_gets_a_note(tmp_path, rows):
     table = [row | {"split": names.get(row["speaker"], row["split"])} for row in rows]
     notes = load(tmp_path, table, values={"split": {"Test1": "test"}}).notes
     assert "small: `Test2` and `test` together are the split `test`." in notes
+
+
+@pytest.mark.parametrize("make", [make_corpus, make_recordings])
+def test_the_onset_and_duration_of_an_illness_cut_no_clip(tmp_path, make):
+    illness = {"onset": "0.01", "duration": "0.11", "symptom_onset": "7"}
+    save(tmp_path / "people.csv", [row | illness for row in only(make(tmp_path), "speaker")])
+    assert clean(tmp_path, join="people.csv") == clean(tmp_path)

@@ -7,7 +7,11 @@ from functools import cache
 
 from paraling.corpus.labels import name_key, split_of, value_key
 from paraling.corpus.locate import audio_stem, loose_name
-from paraling.corpus.readers.stretch_columns import choose_stretch_columns, way_out
+from paraling.corpus.readers.stretch_columns import (
+    choose_stretch_columns,
+    facts_of_speakers,
+    way_out,
+)
 from paraling.corpus.readers.table import Row, Table, TableOptions, check_row_count, column_key
 from paraling.errors import ParalingError
 from paraling.wording import counted, first_few, listing
@@ -67,6 +71,8 @@ class JoinedTable:
         clips.columns |= {key: name for key, name in self._table.columns.items() if key in added}
         clips.origins = self._table.origins | clips.origins
         clips.not_stretch |= self._table.not_stretch & added
+        if shared == ["speaker"]:
+            clips.not_stretch |= facts_of_speakers(added)
         # `1,250` is read as a decimal only if every table that could hold it says so.
         clips.decimal_comma &= self._table.decimal_comma
 
@@ -92,6 +98,8 @@ class JoinedTable:
                 f"{theirs}, and the clips have {ours}. Give two of them one name, "
                 "as in `columns: {speaker: ID}`."
             )
+        if shared == ["speaker"] and facts_of_speakers(self._table.columns.keys()):
+            return shared
         starts = [choose_stretch_columns(t.columns, TableOptions()).keys.get("start") for t in both]
         if (
             starts[1]

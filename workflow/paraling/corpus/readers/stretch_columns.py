@@ -6,7 +6,7 @@ since the clip would then hold other speech than its label describes.
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -114,6 +114,16 @@ def choose_stretch_columns(columns: Mapping[str, str], options: TableOptions) ->
         if role not in chosen.keys[role]:  # With no partner, `stop` or `begin` could be anything.
             chosen.doubts.append(_unsure(columns[chosen.keys.pop(role)], role))
     return chosen
+
+
+def facts_of_speakers(keys: Set[str]) -> set[str]:
+    """Return those columns of a table of speakers that say nothing about stretches.
+
+    Unless it names a start or an end, its `onset` and `duration` are those of an illness.
+    """
+    if any(_role(key) in ("start", "end") for key in keys):
+        return set()
+    return {key for key in keys if _role(key) != "channel"}
 
 
 def _unsure(name: str, role: str) -> str:
