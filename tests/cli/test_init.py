@@ -181,7 +181,9 @@ def study(tmp_path, monkeypatch):
     return tmp_path / "study", turns
 
 
-@pytest.mark.parametrize("form", ["json", "text_grids", "tables", "template", "raters"])
+@pytest.mark.parametrize(
+    "form", ["json", "text_grids", "text_grids_apart", "tables", "template", "raters"]
+)
 def test_a_folder_in_each_form(tmp_path, study, form):
     folder, turns = study
     (folder / "info.json").write_text('{"name": "study"}')
@@ -202,10 +204,12 @@ def test_a_folder_in_each_form(tmp_path, study, form):
         del second["file"]
         if form == "tables":
             save(folder / f"{name}_turns.csv", [first, second])
-        if form == "text_grids":
+        if form.startswith("text_grids"):
             moods = [(t["start"], t["end"], t["emotion"]) for t in (first, second)]
             tiers = {"speaker": [(0, 1, first["speaker"])], "emotion": moods}
-            (folder / f"{name}.TextGrid").write_text(text_grid(tiers))
+            grids = folder / ("grids" if form == "text_grids_apart" else "")
+            grids.mkdir(exist_ok=True)
+            (grids / f"{name}.TextGrid").write_text(text_grid(tiers))
     dataset, text = started(folder)
     assert as_clean(dataset, tmp_path)
     assert "score_by" not in text

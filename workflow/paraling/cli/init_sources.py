@@ -156,7 +156,9 @@ def _recording_table_keys(folder: Path) -> Keys | None:
         raise ParalingError(f"{folder}: Give one of its kinds of table, such as: {examples}.")
     depths = {len(path.relative_to(folder).parts) for path in tables[found[0]]}
     within = ["**"] if len(depths) > 1 else [f"{{folder{n}}}" for n in range(1, depths.pop())]
-    return {"manifest": place(folder.joinpath(*within, found[0]))}
+    keys = {"manifest": place(folder.joinpath(*within, found[0]))}
+    first = read_table(tables[found[0]][0], TableOptions(), TableOptions().any_keys())
+    return keys | (_audio_keys(first, folder) if "file" in first.columns else {})
 
 
 def _has_intervals(path: Path) -> bool:
