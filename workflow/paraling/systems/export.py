@@ -18,8 +18,8 @@ from paraling.features.onnx_trace import Traced
 from paraling.systems.model import Model
 
 _CHAINS = [
-    ["audio", "encoder", "moments", *centring, last]
-    for centring in ([], ["corpus_vectors"])
+    ["audio", "encoder", "moments", *by_corpus, last]
+    for by_corpus in ([], ["corpus_vectors"])
     for last in ("svm", "svr")
 ]
 
@@ -31,7 +31,7 @@ def onnx_model(model: Model) -> bytes:
             f"{model.name}: It cannot be exported, since {obstacle}. "
             "A model of the built-in system `whisper` can. `paraling predict` applies any model."
         )
-    preparation, encoder, _, *centring, machine = model.estimators.values()
+    preparation, encoder, _, *by_corpus, machine = model.estimators.values()
     graph = Graph()
     audio: Any = Traced(graph, "audio", np.dtype(np.float32))
     signal = np.clip(_at_least(audio, 1), -1, FULL_SCALE)
@@ -40,9 +40,11 @@ def onnx_model(model: Model) -> bytes:
             signal = signal[slice(*sound_span(signal, SAMPLE_RATE, change.margin))]
         else:
             signal = at_fixed_level(signal, SAMPLE_RATE)
-    vector = _vector(encoder, signal)
-    mean = sum(step.means_[step.corpora_.index(step.corpus)] for step in centring)
-    row = (vector - mean - machine.scaling_.origin_) * machine.scaling_.factor_
+    row = vector = _vector(encoder, signal)
+    for step in by_corpus:
+        own = step.corpora_.index(step.corpus)
+        row = (row - step.means_[own]) * step.factors_[own]
+    row = (row - machine.scaling_.origin_) * machine.scaling_.factor_
     scores = machine.vectors_ @ row + machine.intercepts_
     no_doubt = vector.op("Identity", np.float32(1))  # models of format 1 have no familiarity
     doubt = model.familiarity.doubt(vector) if model.familiarity else no_doubt
