@@ -98,7 +98,7 @@ def no_preparation(folder: Path) -> None:
 
 
 def other_whispers(folder: Path) -> None:
-    whisper = BUILT_IN["whisper"]
+    whisper = BUILT_IN["whisper"] | {"prepare": ["edges", "level"]}  # with no margin
     medium = whisper | {"encoder": "openai/whisper-medium", "layers": [*range(7, 13)]}
     on_the_suite(
         folder, {"int8": whisper, "float": whisper | {"precision": "float"}, "medium": medium}
