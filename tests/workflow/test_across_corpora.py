@@ -123,6 +123,20 @@ def test_check_names_the_classes_that_corpora_do_not_share(project):
 
 
 @pytest.mark.parametrize("key", ["train_on", "also_train_on"])
+def test_two_parts_of_one_table_do_not_hide_a_shared_speaker(project, key):
+    project.rows = [row | {"take": "aabb"[int(row["file"][-5]) - 1]} for row in project.rows]
+    other = {"manifest": "corpus/manifest.csv", "tasks": ["arousal"], "evaluate": False}
+    other["where"] = {"take": "b"}
+    keys = {"where": {"take": "a"}, "protocol": {key: "lender"}, "others": {"lender": other}}
+    with pytest.raises(ParalingError, match="`lender`, which is trained on, also has the speakers"):
+        project.configure(**keys).plan()
+    (task,) = project.configure(allow_speaker_overlap=True, **keys).plan().dataset.tasks
+    assert task.speaker_overlap
+    other["columns"] = {"speaker": "other_{speaker}"}
+    assert not project.configure(**keys).plan().dataset.tasks[0].speaker_overlap
+
+
+@pytest.mark.parametrize("key", ["train_on", "also_train_on"])
 @pytest.mark.parametrize("source", ["corpus", "d"])
 def test_an_altered_copy_in_another_corpus_is_found(tmp_path, key, source):
     project = Project(tmp_path, clips=3, seconds=2)

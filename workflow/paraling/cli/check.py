@@ -10,9 +10,10 @@ def check(config: Path) -> None:
     dataset = plan.dataset
     lines = [f"Note: {note}" for note in dataset.notes] + [f"Skipped: {s}" for s in dataset.skipped]
     for task in dataset.tasks:
-        speakers = {(dataset.clips[n].corpus, dataset.clips[n].speaker) for n in task.labels}
+        labelled = task.labels.keys() - task.folds[0].borrowed
+        speakers = {(dataset.clips[n].corpus, dataset.clips[n].speaker) for n in labelled}
         lines.append(
-            f"{task.corpus}/{task.name}: {len(task.labels):,} labelled clips, "
+            f"{task.corpus}/{task.name}: {len(labelled):,} labelled clips, "
             f"{len(speakers):,} speakers, {task.protocol}."
         )
     jobs = plan.jobs_for(*plan.goal_jobs("all"))

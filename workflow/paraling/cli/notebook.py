@@ -80,8 +80,8 @@ def read_corpus(config: ConfigSource) -> pd.DataFrame:
 def read_folds(config: ConfigSource) -> pd.DataFrame:
     """The folds that a run uses: a row for each task, fold and clip, with its `partition`.
 
-    The column `clip` is the clip's row in `read_corpus`. Under `train_on`, its `corpus` may differ
-    from `task_corpus`.
+    The column `clip` is the clip's row in `read_corpus`. Under `train_on`, and in the partition
+    `borrowed`, its `corpus` may differ from `task_corpus`.
     """
     dataset = _dataset(config)
     return pd.DataFrame(
@@ -96,7 +96,7 @@ def read_folds(config: ConfigSource) -> pd.DataFrame:
         | {"label": task.labels.get(clip)}
         for task in dataset.tasks
         for fold in task.folds
-        for partition in ("train", "devel", "test")
+        for partition in ("train", "devel", "test", "borrowed")
         for clip in getattr(fold, partition)
     )
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 
 from paraling.corpus.checked_corpus import CheckedCorpus
 from paraling.corpus.checked_rows import overlapping
+from paraling.corpus.labels import name_key
+from paraling.corpus.settings import SOURCES
 from paraling.sections import nearest
 from paraling.wording import first_few, listing
 
@@ -13,6 +15,7 @@ def can_make_folds(corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus]) 
     """Add to the corpus's faults those of the corpora that it trains on, if any."""
     lenders = [checked[n] for n in corpus.settings.lenders if n in checked and n != corpus.name]
     faults = [*_naming_faults(corpus, checked), *_shared_audio(corpus, lenders)]
+    faults += [fault for lender in lenders for fault in _shared_speakers(corpus, lender)]
     corpus.faults += faults
     return not faults and all(each.complete for each in (corpus, *lenders))
 
@@ -44,6 +47,28 @@ def _naming_faults(corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus]) 
             for task, own in corpus.settings.tasks.items():
                 if task not in theirs or theirs[task].kind != own.kind:
                     yield f"`{key}` needs a {own.kind} task `{task}` in `{name}` too."
+
+
+def _shared_speakers(corpus: CheckedCorpus, lender: CheckedCorpus) -> Iterator[str]:
+    """A name is one person in two corpora that are read from one source, as with `where`."""
+    theirs = {name_key(row.speaker) for row in lender.entries}
+    ours = {row.speaker for row in corpus.entries}
+    if not (shared := sorted(f"`{name}`" for name in ours if name_key(name) in theirs)):
+        return
+    found = f"`{lender.name}`, which is trained on, also has the speakers {first_few(shared)}."
+    places = [
+        (getattr(corpus.settings, k), getattr(lender.settings, k)) for k in (*SOURCES, "join")
+    ]
+    if not any(first and first == second for first, second in places):
+        corpus.notes.append(f"{found} They are taken to be other people.")
+    elif corpus.settings.allow_speaker_overlap:
+        corpus.speaker_overlap = True
+    else:
+        yield (
+            f"{found} Both corpora read the same table or folder, so test voices would be heard in "
+            "training. Keep them apart with `where`, or set `allow_speaker_overlap: true`. If they "
+            "are other people, rename them, as in `columns: {speaker: 'other_{speaker}'}`."
+        )
 
 
 def _shared_audio(corpus: CheckedCorpus, lenders: list[CheckedCorpus]) -> Iterator[str]:
