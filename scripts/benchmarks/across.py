@@ -2,11 +2,12 @@
 
 usage: python scripts/benchmarks/across.py FOLDER [NAME ...]
 
-NAME is `one_to_another`, `left_out`, `four_speakers` or `suite`. All share one results folder, so
-each corpus is encoded once.
+NAME is `one_to_another`, `left_out`, `four_speakers`, `four_to_train_on` or `suite`. All share one
+results folder, so each corpus is encoded once.
 """
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -60,45 +61,62 @@ def left_out(folder: Path) -> None:
     show(run(folder, corpora, CENTRED))
 
 
-def with_and_without(folder: Path, own: dict[str, Any], lender: str) -> None:
-    """Prints the UARs, the gain with its interval, and the share of folds that borrowed."""
+def with_and_without(folder: Path, own: dict[str, Any], lender: str) -> pd.DataFrame:
+    """The predictions of the systems `alone` and `borrowing`, and whether each fold borrowed."""
     alone = run(folder, own).assign(system="alone")
     borrowing = {
-        name: keys | {"protocol": keys["protocol"] | {"also_train_on": lender}}
+        name: keys | {"protocol": keys.get("protocol", {}) | {"also_train_on": lender}}
         for name, keys in own.items()
     }
     lenders = {} if lender == "others" else corpus(lender, evaluate=False)
     both = run(folder, lenders | borrowing).assign(system="borrowing")
-    settings = pd.read_csv(folder / "results" / "fold_scores.csv").groupby("corpus")["setting"]
-    share = settings.apply(lambda texts: texts.str.contains("borrowed.*true").mean())
-    scores, gains = paraling.compare(alone, both)
+    folds = read_csv(folder / "results" / "fold_scores.csv").query("partition == 'test'")
+    folds["borrowed"] = folds["setting"].str.contains("borrowed.*true")
+    return pd.concat([alone, both.merge(folds[["corpus", "fold", "borrowed"]])])
+
+
+def show_gains(predictions: pd.DataFrame) -> None:
+    scores, gains = paraling.compare(predictions)
     uars = scores.pivot(index="corpus", columns="system", values="uar")
+    folds = predictions.query("system == 'borrowing'").groupby(["corpus", "fold"])["borrowed"].all()
     rows = [
         f"{gain.corpus} | {uars.alone[gain.corpus]:.1f} | {uars.borrowing[gain.corpus]:.1f} | "
         f"{gain.difference:+.1f} ({gain.difference_low:+.1f}, {gain.difference_high:+.1f}) | "
-        f"{100 * share[gain.corpus]:.0f} %"
+        f"{folds[gain.corpus].sum()} of {len(folds[gain.corpus])}"
         for gain in gains.itertuples()
     ]
     rows.append(f"mean | {uars.alone.mean():.1f} | {uars.borrowing.mean():.1f} | |")
     print_table("corpus | alone | borrowing | gain | folds that borrow", rows)
 
 
-def four_speakers(folder: Path) -> None:
-    """RAVDESS's 24 speakers are dealt into six corpora, each with one speaker left out in turn."""
+def groups_of_four(folder: Path) -> Iterator[tuple[str, pd.DataFrame, dict[str, Any]]]:
+    """RAVDESS's 24 speakers in six groups: a name, the table with `drawn`, and a corpus's keys."""
+    folder.mkdir(parents=True, exist_ok=True)
     table = pd.read_csv(manifest_of("ravdess"), dtype=str)
     speakers = table["speaker"].drop_duplicates().sample(frac=1, random_state=0).tolist()
-    folder.mkdir(parents=True, exist_ok=True)
-    draws = {}
+    keys = {"audio": str(manifest_of("ravdess").parent), "tasks": ["emotion"]}
     for draw in range(6):
-        manifest = folder / f"draw{draw + 1}.csv"
-        table[table["speaker"].isin(speakers[draw::6])].to_csv(manifest, index=False)
-        draws[manifest.stem] = {
-            "manifest": manifest.name,
-            "audio": str(manifest_of("ravdess").parent),
-            "tasks": ["emotion"],
-            "protocol": {"column": "speaker"},
-        }
-    with_and_without(folder, draws, "emodb")
+        name, drawn = f"draw{draw + 1}", table["speaker"].isin(speakers[draw::6])
+        yield name, table.assign(drawn=drawn), keys | {"manifest": f"{name}.csv"}
+
+
+def four_speakers(folder: Path) -> None:
+    """Each group is a corpus, with one speaker left out in turn."""
+    corpora = {}
+    for name, table, keys in groups_of_four(folder):
+        table.query("drawn").to_csv(folder / keys["manifest"], index=False)
+        corpora[name] = keys | {"protocol": {"column": "speaker"}}
+    show_gains(with_and_without(folder, corpora, "emodb"))
+
+
+def four_to_train_on(folder: Path) -> None:
+    """Each group is trained on, and the other 20 speakers are tested."""
+    draws = []
+    for name, table, keys in groups_of_four(folder):
+        split = table.pop("drawn").map({True: "train", False: "test"})
+        table.assign(split=split).to_csv(folder / keys["manifest"], index=False)
+        draws.append(with_and_without(folder, {"ravdess": keys}, "emodb").assign(corpus=name))
+    show_gains(pd.concat(draws))
 
 
 def suite(folder: Path) -> None:
@@ -109,11 +127,12 @@ def suite(folder: Path) -> None:
             corpora |= corpus(
                 name, protocol={"column": "speaker"} if protocol == "loso" else protocol
             )
-    with_and_without(folder, corpora, "others")
+    show_gains(with_and_without(folder, corpora, "others"))
 
 
 if __name__ == "__main__":
-    by_name = {each.__name__: each for each in (one_to_another, left_out, four_speakers, suite)}
+    every = one_to_another, left_out, four_speakers, four_to_train_on, suite
+    by_name = {each.__name__: each for each in every}
     for name in sys.argv[2:] or by_name:
         print(f"\n## {name}", flush=True)
         by_name[name](Path(sys.argv[1]).resolve())
