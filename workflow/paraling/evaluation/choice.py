@@ -1,9 +1,11 @@
-"""Choosing a setting, and a threshold, from their outputs on devel."""
+"""Choosing a setting, its calibration and its threshold from their outputs on devel."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from paraling.corpus.scoring import Scoring
+from paraling.evaluation.calibration import Calibration
 from paraling.evaluation.scores import Scores
 
 _TIE = 1e-12  # equal scores may differ by rounding
@@ -25,6 +27,22 @@ def choose(candidates: Sequence[Scores], fallback: int | None = None) -> int:
         return best
     gain = candidates[best].difference(candidates[fallback])
     return best if gain.value > gain.error + _TIE else fallback
+
+
+def calibrated(
+    devel: Scores, scores: np.ndarray, scoring: Scoring
+) -> tuple[Calibration | None, float | None]:
+    """What turns the chosen setting's (clips, classes) scores into probabilities and decisions.
+
+    Regression gets neither, nor does another tool that gave no scores for devel.
+    """
+    if devel.regression or np.isnan(scores).any():
+        return None, None
+    calibration = Calibration().fit(scores, devel.truth)
+    if not scoring.sensitivity:
+        return calibration, None
+    devel = devel.with_outputs(scores, calibration.probabilities(scores))
+    return calibration, sensitive_threshold(devel, scoring.sensitivity)
 
 
 def sensitive_threshold(devel: Scores, sensitivity: float) -> float:

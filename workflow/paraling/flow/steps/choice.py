@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from paraling.evaluation.calibration import Calibration
-from paraling.evaluation.choice import choose, sensitive_threshold
+from paraling.evaluation.choice import calibrated, choose
 from paraling.evaluation.outcome import Outputs
 from paraling.evaluation.scores import Scores
 from paraling.flow.plan import Plan, Scope
@@ -81,12 +80,7 @@ class _Devel(Chain):
         scores, learnt = self.output(last), self.estimators.get(last)
         for member, weight in zip(last.sources, getattr(learnt, "weights_", ()), strict=False):
             setting = setting | {f"weight of {member.parameters['name']}": float(weight)}
-        calibration = threshold = None
-        if self.table.classes and not np.isnan(scores).any():
-            calibration = Calibration().fit(scores, self.table.truth)
-            if wanted := self.experiment.task.scoring.sensitivity:
-                devel = self.table.with_outputs(scores, calibration.probabilities(scores))
-                threshold = sensitive_threshold(devel, wanted)
+        calibration, threshold = calibrated(self.table, scores, self.experiment.task.scoring)
         return {
             "number": number,
             "setting": setting,

@@ -1,7 +1,6 @@
 """Gathers a run's choices and scores. Only the tables and the report read test labels."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,24 +8,20 @@ from typing import Any
 import numpy as np
 
 from paraling.evaluation.outcome import (
-    HmmExhibit,
-    Mask,
     Outputs,
-    PruningExhibit,
     RunOutcome,
     SystemOutcome,
     TaskOutcome,
     Trial,
-    Vectors,
 )
 from paraling.flow.plan import GOALS, FoldClips, Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.steps.drafts import publish
+from paraling.flow.steps.exhibits import with_exhibits
 from paraling.flow.steps.measured import task_controls, task_effects
 from paraling.flow.store.clip_tables import read_columns
 from paraling.flow.store.paths import choice_file, refit_files, scores_column
 from paraling.flow.store.stamps import read_stamp
-from paraling.flow.store.stored_chain import ShardChain
 from paraling.parts.stage import masks_below
 from paraling.report.tables import write_tables
 from paraling.systems.experiment import Experiment
@@ -50,19 +45,16 @@ def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
     for job in plan.jobs_for(*plan.goal_jobs("all")):
         if job.rule not in GOALS["all"]:
             cpu_seconds[job.rule] += (read_stamp(plan.folder, job.id) or {}).get("cpu_seconds", 0)
-    versions = plan.versions | library_versions(
-        *plan.versions
-    )  # a conda environment has its own libraries
+    versions = plan.versions | library_versions(*plan.versions)  # a conda environment's differ
     return RunOutcome(plan.dataset, tasks, plan.config.as_json(), versions, dict(cpu_seconds))
 
 
 def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome:
     path, choices = plan.folder / choice_file(experiment), read_choices(plan, experiment)
     tune, final = (plan.folds(Scope.of(experiment, phase)) for phase in ("tune", "final"))
-    files = {fold: [plan.folder / name for name in refit_files(experiment, fold)] for fold in final}
     varied: Any = {scope.variation: scores_column(scope) for scope in plan.variations(experiment)}
-    wanted = ["values", *varied.values(), *["keep", "offset", "ratios", "path"] * exhibits]
-    tested = {fold: read_columns(files[fold][0], 0, *wanted) for fold in final}
+    files = {fold: plan.folder / refit_files(experiment, fold)[0] for fold in final}
+    tested = {fold: read_columns(files[fold], 0, "values", *varied.values()) for fold in final}
     devel = _outputs(tune, {fold: choices[fold]["scores"] for fold in tune}, choices)
     saved = load_state(path, "trials") if len(devel.clips) else []
     trials = [
@@ -88,17 +80,7 @@ def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome
         optimistic=len(experiment.selectable) > 1 or bool(choices[None]["learnt"]),
         marks=[*experiment.marks, *_corpus_marks(plan, experiment)],
     )
-    if not exhibits:
-        return outcome
-    insights = [load_state(state, "insight") for _, state in files.values()]
-    return replace(
-        outcome,
-        methods=experiment.methods(),
-        pruning=_pruning(load_state(path, "pruning"), next(iter(tune.values())), final, tested),
-        hmm=_hmm(experiment, final, tested, insights),
-        weights=_weights([insight["weights"] for insight in insights if "weights" in insight]),
-        vectors=_vectors(plan, experiment) if plan.config.report.functionals else None,
-    )
+    return with_exhibits(outcome, plan, experiment) if exhibits else outcome
 
 
 def _outputs(folds: dict[str, FoldClips], scores: dict[str, np.ndarray], choices: Any) -> Outputs:
@@ -129,58 +111,3 @@ def _corpus_marks(plan: Plan, experiment: Experiment) -> list[str]:
             clips = f"the clips of {name}" if len(used) > 1 else f"{noise.clips} clips"
             marks.append(f"{noise.change.phrase()} on {clips}")
     return list(dict.fromkeys(marks))
-
-
-def _pruning(
-    saved: Any, devel: FoldClips, final: dict[str, FoldClips], tested: dict[str, Any]
-) -> PruningExhibit | None:
-    def masks(clips: FoldClips, columns: dict[str, Any]) -> dict[int, Mask]:
-        rows = zip(clips.held, columns.pop("keep", ()), columns.pop("offset", ()), strict=False)
-        return {variant.clip: Mask(keep, float(offset)) for variant, keep, offset in rows}
-
-    if saved is None:
-        return None
-    saved["keep"] = np.split(saved["keep"], np.cumsum(saved.pop("lengths"))[:-1])
-    on_test = {c: mask for fold in final for c, mask in masks(final[fold], tested[fold]).items()}
-    return PruningExhibit(devel_masks=masks(devel, saved), test_masks=on_test, **saved)
-
-
-def _hmm(
-    experiment: Experiment, final: dict[str, FoldClips], tested: dict[str, Any], insights: list[Any]
-) -> HmmExhibit | None:
-    """The first fold's curves, and its test clip of median length."""
-    if (
-        not final
-        or "ratios" not in tested[fold := next(iter(final))]
-        or "curves" not in insights[0]
-    ):
-        return None
-    held, columns, insight = final[fold].held, tested[fold], insights[0]
-    row = np.argsort([*map(len, columns["path"])], kind="stable")[len(held) // 2]
-    ratios, path, offset = (columns[name][row] for name in ("ratios", "path", "offset"))
-    classes = experiment.task.classes
-    return HmmExhibit(
-        insight["curves"], held[row].clip, classes, ratios, path, insight["hop"], offset
-    )
-
-
-def _weights(folds: list[dict[str, Any]]) -> dict[str, float] | None:
-    """The mean over folds, which may have chosen different feature sets."""
-    weights: Counter[str] = Counter()
-    for fold in folds:
-        shares = (fold["values"] / len(folds)).tolist()
-        weights.update(dict(zip(fold["names"], shares, strict=True)))
-    return dict(weights) or None
-
-
-def _vectors(plan: Plan, experiment: Experiment) -> Vectors | None:
-    if not (stage := experiment.plain_vectors):
-        return None
-
-    def read(clips: list[int]) -> np.ndarray:
-        chain = ShardChain(plan, FoldClips([], plan.variants(clips)))
-        row = {variant.clip: number for number, variant in enumerate(chain.variants)}
-        return chain.output(stage)[[row[clip] for clip in clips]]
-
-    names = ShardChain(plan, FoldClips([], [])).feature_names(stage)
-    return Vectors(names, read) if names else None
