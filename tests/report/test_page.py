@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.io import arff
+from scipy.stats import binomtest
 from sklearn.metrics import balanced_accuracy_score
 
 from made_up_outcome import PAPER_GRID, made_up_outcome
@@ -18,8 +19,10 @@ from paraling.corpus.dataset import Clip
 from paraling.evaluation.outcome import Mask
 from paraling.files import slug
 from paraling.report import masks
+from paraling.report.figures import drop_rates
 from paraling.report.page import write_report
 from paraling.report.tables import write_tables
+from paraling.report.text import p_value
 
 AWKWARD = ["<b>x</b>", "=1+1", "a_b & 50%", "$x", "$y$", "怒り"]
 CORPUS, TASK = "../<i>c</i>", "/t & t"
@@ -103,10 +106,31 @@ def test_the_pruning_table_follows_from_the_sweep(plain):
         ("BASELINE", "test"): scores["baseline", "test"],
     }
     _, *rows = rows_of(folder / "exports/tables/made-up/pruned/pruning_table1.csv")
+    assert rows.pop(5)[:2] == ["p [1]", "devel"]
     assert [tuple(row[:2]) for row in rows] == list(expected)
     for row, by_task in zip(rows, expected.values(), strict=True):
         assert [*map(float, row[2:5])] == pytest.approx([*by_task, by_task.mean()], abs=0.051)
     assert "[1] optimistic" in rows[0][-1]
+
+
+def test_the_pruning_table_tests_the_best_setting_on_a_single_devel_set(tmp_path):
+    outcome = made_up_outcome(tmp_path, folds=1)
+    write_report(outcome, tmp_path)
+    task = outcome.tasks[0]
+    systems = {system.name: system for system in task.systems}
+    truth = [task.classes.index(task.task.labels[c]) for c in systems["baseline"].devel.clips]
+    predicted = [trial.devel.values.argmax(1) for trial in systems["pruned"].trials if trial.pruned]
+    best = max(predicted, key=lambda each: balanced_accuracy_score(truth, each)) == truth
+    plain = systems["baseline"].devel.values.argmax(1) == truth
+    expected = binomtest(sum(best & ~plain), sum(best != plain)).pvalue
+    table = rows_of(tmp_path / "exports/tables/made-up/pruned/pruning_table1.csv")
+    assert next(row[2] for row in table if row[0].startswith("p ")) == p_value(expected)
+
+
+def test_figure_3_marks_the_settings_that_empty_most_clips():
+    figure = drop_rates(np.arange(3.0), np.full(3, 60.0), np.array([0, 1, 0], bool), 61, "UAR")
+    assert [line.get_xdata().tolist() for line in figure.axes[0].lines[:2]] == [[0, 2], [1]]
+    assert figure.legends[0].texts[1].get_text() == "most clips emptied"
 
 
 def test_the_error_and_hmm_tables_follow_from_the_predictions(plain):

@@ -137,8 +137,8 @@ def test_noise_is_marked_where_it_was_added(tmp_path):
         protocol={"train_on": ["lender"]},
         others={"lender": lender | {"noise": {"kind": "pink", "clips": "all"}}},
     )
-    marks = {row["marks"] for row in read_rows(project.run_inline() / "scores.csv")}
-    assert marks == {"pink noise at a signal-to-noise ratio of 10 dB on the clips of lender"}
+    marks = {row["marks"].split("; ")[0] for row in read_rows(project.run_inline() / "scores.csv")}
+    assert marks == {"pink noise at a signal-to-noise ratio of 10 dB on all clips of lender"}
 
 
 def test_settings_that_the_corpus_cannot_serve_are_refused(tmp_path):

@@ -118,13 +118,20 @@ def clusters(exhibit: PruningExhibit, classes: list[str]) -> Figure:
     return figure
 
 
-def drop_rates(dropped: np.ndarray, scores: np.ndarray, unpruned: float, measure: str) -> Figure:
-    """The pruning paper's Figure 3."""
+def drop_rates(
+    dropped: np.ndarray, scores: np.ndarray, emptied: np.ndarray, unpruned: float, measure: str
+) -> Figure:
+    """The pruning paper's Figure 3. `emptied` is true for the settings that empty most clips."""
     figure, (axes,) = _panels([2.3], left=0.7, top=_legend_height(2))
-    (points,) = axes.plot(dropped, scores, "o", color=_COLOURS[0], markersize=5, alpha=0.75)
+    kinds = {"one setting": (~emptied, 0), "most clips emptied": (emptied, 1)}
+    points = {
+        name: axes.plot(dropped[own], scores[own], ls="", ms=5, alpha=0.75, **_look(look))[0]
+        for name, (own, look) in kinds.items()
+        if own.any()
+    }
     (line,) = axes.plot([0, max(dropped.max(), 1)], [unpruned] * 2, ":", color="black")
     axes.set(xlabel="Frames dropped %", ylabel=f"Mean {measure} on devel")
-    _legend(figure, [points, line], ["one setting", "no pruning"])
+    _legend(figure, [*points.values(), line], [*points, "no pruning"])
     return figure
 
 
@@ -278,7 +285,7 @@ def _legend_height(entries: int) -> float:
 
 
 def _legend(figure: Figure, handles: list[Any], names: list[str], **options: Any) -> None:
-    names = [_short(name, 16) for name in names]
+    names = [_short(name, 18) for name in names]
     if (unnamed := len(names) - _MOST_LEGEND_ENTRIES) > 0:
         names[_MOST_LEGEND_ENTRIES - 1 :] = [f"and {unnamed + 1} more"]
     handles = handles[: len(names)]

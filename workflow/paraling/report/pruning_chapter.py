@@ -8,9 +8,11 @@ import numpy as np
 
 from paraling.evaluation.outcome import PruningExhibit, SystemOutcome, Trial
 from paraling.evaluation.results import OPTIMISTIC, TaskResults
+from paraling.evaluation.scores import Scores
+from paraling.evaluation.statistics import mcnemar
 from paraling.report import examples, figures
 from paraling.report.blocks import Block, Chapter, Footnotes, Group, Picture, Table, place
-from paraling.report.text import percent
+from paraling.report.text import p_value, percent
 from paraling.report.verdicts import (
     choice_text,
     measure_of,
@@ -25,6 +27,7 @@ class _Sweep:
     task: TaskResults
     system: SystemOutcome
     unpruned: float
+    reference: Trial  # the best unpruned one
     trials: dict[str, Trial]  # the pruned ones, by their setting as text
     scores: dict[str, float]
 
@@ -63,12 +66,12 @@ def _sweep(task: TaskResults, system: SystemOutcome) -> _Sweep | None:
     if len({trial.pruned for trial in system.trials}) < 2:
         return None
     scored = list(zip(system.trials, task.trial_scores(system), strict=True))
-    unpruned = max(score for trial, score in scored if not trial.pruned)
+    reference, unpruned = max((each for each in scored if not each[0].pruned), key=lambda e: e[1])
     if np.isnan(unpruned):
         return None
     trials = {setting_text(trial.setting): trial for trial, _ in scored if trial.pruned}
     scores = {setting_text(trial.setting): score for trial, score in scored if trial.pruned}
-    return _Sweep(task, system, unpruned, trials, scores)
+    return _Sweep(task, system, unpruned, reference, trials, scores)
 
 
 def _marks(sweeps: list[_Sweep]) -> list[str]:
@@ -88,7 +91,11 @@ def _summary(sweeps: list[_Sweep], formats: list[str]) -> list[Block]:
     )
     unpruned = float(np.mean([sweep.unpruned for sweep in sweeps]))
     figure = figures.drop_rates(
-        100 * dropped, measure.scale * scores, measure.scale * unpruned, measure.heading
+        100 * dropped,
+        measure.scale * scores,
+        emptied > 0.5,
+        measure.scale * unpruned,
+        measure.heading,
     )
 
     def effect(axis: str, value: str, among: np.ndarray) -> list[str]:
@@ -108,7 +115,10 @@ def _summary(sweeps: list[_Sweep], formats: list[str]) -> list[Block]:
         Picture(
             place(f"figure3{suffix}", *owners),
             notes.on(f"Drop rate against mean {measure.name}", _marks(sweeps)),
-            notes.after("The paper's Figure 3. Each point is a setting, averaged over the tasks."),
+            notes.after(
+                "The paper's Figure 3. Each point is a setting, averaged over the tasks. An "
+                "emptied clip is kept whole, so the harshest settings seem to drop little."
+            ),
             figures.saved(figure, formats),
         ),
         Table(
@@ -157,6 +167,10 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
     if baseline := _baseline(task, system):
         add_system("BASELINE", baseline, "devel")
         note += f" BASELINE: the system {baseline}, with functionals straight from audio."
+    if not np.isnan(tests := [_mcnemar_p(sweep, baseline) for sweep in sweeps]).all():
+        blank = [""] * (len(sweeps) > 1)
+        rows.append([notes.on("p", chosen), "devel", *map(p_value, tests), *blank])
+        note += f" p: McNemar's test of FP-BIC against {'BASELINE' if baseline else 'FP-NON'}."
     add_system("FP-BIC", system.name, "test")
     if baseline:
         add_system("BASELINE", baseline, "test")
@@ -168,6 +182,18 @@ def _table_1(sweeps: list[_Sweep], *, best_overall: str, suffix: str) -> Table:
         notes.after(note),
         text_columns=2,
     )
+
+
+def _mcnemar_p(sweep: _Sweep, baseline: str | None) -> float:
+    """NaN for regression, and where several folds share a devel clip, which would count twice."""
+    task, best = sweep.task, sweep.trials[max(sweep.scores, key=sweep.scores.__getitem__)]
+    other = next((s for s in task.outcome.systems if s.name == baseline), sweep.reference)
+    pruned, whole = (
+        Scores.of(task.dataset, task.task, each.devel).in_clip_order() for each in (best, other)
+    )
+    if task.regression or len(np.unique(whole.clips)) < len(whole):
+        return np.nan
+    return mcnemar(pruned.decisions.correct, whole.decisions.correct).p
 
 
 def _baseline(task: TaskResults, pruned: SystemOutcome) -> str | None:

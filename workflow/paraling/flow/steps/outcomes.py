@@ -36,7 +36,7 @@ def evaluate(plan: Plan, outputs: list[Path]) -> list[str]:
 def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
     tasks = []
     for task in plan.dataset.tasks:
-        systems = [_system(plan, each, exhibits) for each in plan.shown if each.task is task]
+        systems = [system_outcome(plan, each, exhibits) for each in plan.shown if each.task is task]
         names = [system.name for system in systems]
         compare_to = plan.config.compare_to if plan.config.compare_to in names else names[0]
         measured = task_controls(plan, task), task_effects(plan, task) if exhibits else []
@@ -49,7 +49,7 @@ def gather(plan: Plan, *, exhibits: bool) -> RunOutcome:
     return RunOutcome(plan.dataset, tasks, plan.config.as_json(), versions, dict(cpu_seconds))
 
 
-def _system(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome:
+def system_outcome(plan: Plan, experiment: Experiment, exhibits: bool) -> SystemOutcome:
     path, choices = plan.folder / choice_file(experiment), read_choices(plan, experiment)
     tune, final = (plan.folds(Scope.of(experiment, phase)) for phase in ("tune", "final"))
     varied: Any = {scope.variation: scores_column(scope) for scope in plan.variations(experiment)}
@@ -108,6 +108,6 @@ def _corpus_marks(plan: Plan, experiment: Experiment) -> list[str]:
         corpus = plan.config.corpora[name]
         marks += ["speakers assumed distinct"] * corpus.speaker_per_clip
         if (noise := corpus.noise) and (name == task.corpus or noise.clips == "all"):
-            clips = f"the clips of {name}" if len(used) > 1 else f"{noise.clips} clips"
+            clips = f"{noise.clips} clips" + f" of {name}" * (len(used) > 1)
             marks.append(f"{noise.change.phrase()} on {clips}")
     return list(dict.fromkeys(marks))

@@ -17,7 +17,7 @@ from paraling.evaluation.results import TaskResults
 from paraling.flow.plan import ClipVariant, FoldClips, Plan, Scope
 from paraling.flow.results_folder import card_of
 from paraling.flow.steps.choice import read_choices
-from paraling.flow.steps.outcomes import _system as system_outcome
+from paraling.flow.steps.outcomes import system_outcome
 from paraling.flow.steps.refit import chosen_chain
 from paraling.flow.store.clip_audio import prepared_signals
 from paraling.flow.store.paths import experiment_name, model_file
