@@ -4,7 +4,7 @@ usage: python scripts/benchmarks/controls.py {planted,null,cost} FOLDER [STUDIES
 
 planted  Half of the clips are changed, and random labels follow that half more or less closely.
 null     Nothing is changed, and the labels are random.
-cost     The controls' share of a run's CPU time, and the run's marks. FOLDER must be new.
+cost     The controls' share of the CPU time of a run's jobs, and the run's marks.
 """
 
 import sys
@@ -12,6 +12,7 @@ import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -158,22 +159,21 @@ def cost(folder: Path) -> None:
     lines = []
     for corpus, systems in (("als", None), ("emodb", ["whisper"]), ("ravdess", ["whisper"])):
         config = write_config(folder / corpus, {corpus: keys_of(corpus, *SUITE[corpus])}, systems)
-        whole, results = (
-            cost_of(*PARALING, "run", config, "--cores", "1"),
-            config.parent / "results",
-        )
-        plan = Plan.load(results)
-        jobs = {True: 0.0, False: 0.0}  # by whether they serve the controls
-        for job, stamp in jobs_by_rule(results)["measure_clips"]:
-            is_recording = job.arguments["stage"] == measures.recording_stage(plan)
-            jobs[is_recording] += stamp["cpu_seconds"] + JOB_SECONDS
+        cost_of(*PARALING, "run", config, "--cores", "1")
+        plan, whole = Plan.load(results := config.parent / "results"), 0.0
+        jobs = {measures.recording_stage(plan): 0.0, measures.voice_stage(plan): 0.0}
+        for job, stamp in chain(*jobs_by_rule(results).values()):
+            whole += (seconds := stamp["cpu_seconds"] + JOB_SECONDS)
+            if job.rule == "measure_clips":
+                jobs[job.arguments["stage"]] += seconds
+        recordings, voices = jobs.values()
         started, (task,) = time.process_time(), plan.dataset.tasks
         controls = score_controls(plan.dataset, task, task_controls(plan, task))
         fitting = 2 * (time.process_time() - started)  # for the tables, and again for the page
         best = max(controls, key=lambda control: control.rows.score)
-        marks = set(pd.read_csv(results / "scores.csv").marks.dropna().str.count(" alone")) - {0}
-        shares = (f"{100 * s / whole.cpu:.1f}" for s in (jobs[True] + fitting, jobs[False]))
-        cells = [corpus, "whisper" if systems else "default", f"{whole.cpu:.0f}", *shares]
+        marks = " alone" in (results / "scores.csv").read_text()
+        shares = (f"{100 * s / whole:.1f}" for s in (recordings + fitting, voices))
+        cells = [corpus, "whisper" if systems else "default", f"{whole:.0f}", *shares]
         cells += [f"{best.name}, {100 * best.rows.score:.1f}", "some" if marks else "none"]
         lines.append(" | ".join(cells))
     header = "corpus | systems | CPU s | controls, % | eGeMAPS sample, % | best control | marks"

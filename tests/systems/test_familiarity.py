@@ -7,8 +7,11 @@ import pytest
 
 from paraling import load_model
 from paraling.audio.sound_profile import altered_profile, sound_profile
+from paraling.parts.chain import Chain
+from paraling.parts.contract import Part
+from paraling.parts.stage import Stage
 from paraling.systems import familiarity
-from paraling.systems.familiarity import Familiarity, SoundCheck
+from paraling.systems.familiarity import Familiarity, SoundCheck, feature_rows, plain_features
 from trained_models import FIXTURES, FORMAT_FOLDERS, buzzes
 
 AT_16_KHZ = {"sample_rate": 16000}
@@ -116,3 +119,12 @@ def test_a_threshold_decides_before_any_doubt():
         strict = replace(model, about={"positive": "calm", "threshold": threshold})
         expected = np.where(calm >= threshold, "calm", "excited")
         assert strict.predict(buzzes(), **AS_ONE_SPEAKER).tolist() == expected.tolist()
+
+
+def test_the_features_are_those_before_any_learning_or_else_the_profile():
+    fused = load_model(FORMAT_FOLDERS[2] / "classes.model").estimators
+    assert {stage.part.name for stage in plain_features(fused)} <= {"lld", "smile_functionals"}
+    audio, *_ = fused
+    network = Stage(Part("network", "", "audio", "scores", "labels"), inputs={"X": audio})
+    assert plain_features([audio, network]) == []
+    assert feature_rows(Chain(1), [], np.ones((1, 18))).shape == (1, 18)
