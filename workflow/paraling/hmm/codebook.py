@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from paraling.hmm.densities import best_gaussians, density_table
-from paraling.hmm.growth import grow
+from paraling.hmm.growth import frames_for, grow
 from paraling.hmm.scaling import Scaler
 from paraling.hmm.silence import at_edges
 from paraling.parameters import check_count
@@ -26,7 +26,7 @@ def affordable_codewords(frames: int, *, frames_each: int, least: int) -> int:
 class Codebook(BaseEstimator):
     """Up to `codewords` Gaussians, placed to tell the classes and silence apart."""
 
-    array_shapes = "means_:nW variances_:nW table_:.n"
+    array_shapes = "means_:nW table_:.n"
 
     def __init__(self, *, codewords: int, seed: int = 0) -> None:
         self.codewords = codewords
@@ -50,8 +50,8 @@ class Codebook(BaseEstimator):
         frames = np.maximum(np.bincount(classes, minlength=silence + 1), 1)
         frames[silence] = frames[:silence].max()
         mixture, history = grow(rows, classes, 1 / frames, self.codewords)
-        self.means_, self.variances_ = mixture.means, mixture.variances
-        self.table_ = density_table(self.means_, self.variances_)
+        self.means_ = mixture.means.astype(np.float32)
+        self.table_ = density_table(mixture.means, mixture.variances)
         self.sizes_ = [size for size, _ in history]
         self.log_likelihoods_ = [log_likelihood for _, log_likelihood in history]
         return self
@@ -78,7 +78,7 @@ class Codebook(BaseEstimator):
         silence: int,
     ) -> tuple[np.ndarray, np.ndarray]:
         """The same share of every clip's frames, with their classes, sorted by class."""
-        share = min(1.0, MOST_GROWTH_FRAMES / lengths.sum())
+        share = min(MOST_GROWTH_FRAMES, frames_for(self.codewords)) / lengths.sum()
         random = np.random.default_rng(self.seed)
         parts: list[list[np.ndarray]] = [[] for _ in range(silence + 1)]
         for (matrix, quiet), label in zip(clips, labels, strict=True):

@@ -13,6 +13,8 @@ _PASSES = 2
 _VARIANCE_FLOOR = 0.01
 _LEAST_FRAMES = 5  # for a Gaussian to be re-estimated, and for a class to steer a split
 _WEIGHT_FLOOR = 1e-8
+_FRAMES_PER_CODEWORD = 128
+_SMALLEST_SAMPLE = 10_000
 
 
 @dataclass
@@ -22,6 +24,11 @@ class Mixture:
     means: np.ndarray
     variances: np.ndarray
     weights: np.ndarray
+
+
+def frames_for(codewords: int) -> int:
+    """How many frames a codebook of this size is estimated from, if there are that many."""
+    return max(_SMALLEST_SAMPLE, _FRAMES_PER_CODEWORD * codewords)
 
 
 def grow(
@@ -37,16 +44,20 @@ def grow(
     least_child = 20 if len(rows) >= 100 * size else 10
     history = []
 
-    def reestimate() -> np.ndarray:
-        nearest, log_likelihood = _em_pass(mixture, rows, classes)
-        history.append((len(mixture.means), log_likelihood))
-        return nearest
+    def reestimate(passes: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """On evenly spread rows, which it returns with their classes and best codewords."""
+        count = min(len(rows), frames_for(len(mixture.means)))
+        chosen = np.arange(count) * len(rows) // count
+        sample = rows[chosen], classes[chosen]
+        for _ in range(passes):
+            nearest, log_likelihood = _em_pass(mixture, *sample)
+            history.append((len(mixture.means), log_likelihood))
+        return *sample, nearest
 
-    nearest = reestimate()
-    while _split_fullest(mixture, rows, classes, relevance, nearest, size, least_child):
-        for _ in range(_PASSES):
-            nearest = reestimate()
-    reestimate()
+    sample = reestimate(1)
+    while _split_fullest(mixture, *sample, relevance, size, least_child):
+        sample = reestimate(_PASSES)
+    reestimate(1)
     return mixture, history
 
 
@@ -85,8 +96,8 @@ def _split_fullest(
     mixture: Mixture,
     rows: np.ndarray,
     classes: np.ndarray,
-    relevance: np.ndarray,
     nearest: np.ndarray,
+    relevance: np.ndarray,
     size: int,
     least_child: int,
 ) -> bool:
