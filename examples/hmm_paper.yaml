@@ -20,6 +20,6 @@ systems:
   is10: {type: svm, features: IS10, prepare: none}
   is11: {type: svm, features: IS11, prepare: none}
   hmm: {type: hmm, preset: paper, prepare: none}
-  # The paper borrowed one task's projection for the other. With two tasks in one corpus:
-  # borrowed: {type: hmm, preset: paper, projection_from: intoxication}
+  # The paper borrowed one corpus's projection for the other. With both corpora:
+  # borrowed: {type: hmm, preset: paper, projection_from: alcohol/intoxication}
 results: results/hmm_paper

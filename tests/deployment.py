@@ -9,7 +9,7 @@ from pathlib import Path
 CHECKOUT = Path(__file__).resolve().parents[1]
 PARALING = [sys.executable, "-m", "paraling"]
 SNAKEMAKE = [sys.executable, "-m", "snakemake"]
-# The demo's corpus, with one task and the one system that compiles nothing.
+# The demo's corpus, with one task and one quick system.
 SMALL_CONFIG = "corpora: {demo: {synthetic: true, tasks: [arousal]}}\nsystems: [baseline]\n"
 
 

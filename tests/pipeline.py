@@ -13,7 +13,7 @@ from paraling.flow.execution import run_job
 from paraling.flow.request import Request
 from paraling.flow.results_folder import move_outdated_to_history
 from paraling.flow.store.frame_tables import open_shard
-from paraling.flow.store.memory import MEMORY
+from paraling.flow.store.memory import FOLDS, SHARDS
 from paraling.flow.store.stamps import is_current
 
 TABLES = ["scores.csv", "fold_scores.csv", "predictions.csv", "sweep.csv", "comparisons.csv"]
@@ -66,7 +66,8 @@ class Project:
     def run_inline(self, results="results", target=None):
         """The jobs of a run in this process, which spares the workers' start-up."""
         plan = self.plan(results)
-        MEMORY.__init__()
+        for memory in FOLDS, SHARDS:
+            memory.__init__(memory.budget_bytes)
         open_shard.cache_clear()
         move_outdated_to_history(plan)
         last = plan.goal_jobs(target) if target else [plan.jobs["evaluate/evaluate"]]

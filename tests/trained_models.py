@@ -26,17 +26,20 @@ FIXTURES = Path(__file__).parent / "fixtures"
 FORMAT_FOLDERS = {1: FIXTURES, 2: FIXTURES / "format2"}
 
 _PRUNING = {"clusters": 8, "drop_rate": 0.3, "min_gap": 0.05}
+# So few frames give only pure clusters, and nothing would be dropped.
+_REST = _PRUNING | {"rest_class": "breathy"}
 _SMALL_HMM = {"dimensions": 6, "codewords": 16, "states": 3}
 _FOREST = {"type": "sklearn", "classifier": "sklearn.ensemble.RandomForestClassifier"}
 SYSTEMS = {
-    "from_audio": {"type": "svm"},
-    "pruned": {"type": "svm", "pruning": _PRUNING | {"drop_rate": [0.1, 0.3]}},
+    "from_audio": {"type": "svm", "prepare": "none"},
+    "from_frames": {"type": "svm"},
+    "pruned": {"type": "svm", "pruning": _REST | {"drop_rate": [0.1, 0.3]}},
     "per_class": {"type": "svm", "pruning": _PRUNING | {"per_class": True}},
-    "interpolated": {"type": "svm", "pruning": _PRUNING | {"interpolate": True, "unit": "chunk"}},
+    "interpolated": {"type": "svm", "pruning": _REST | {"interpolate": True, "unit": "chunk"}},
     "fisher_vectors": {"type": "svm", "pooling": ["functionals", "fisher_vectors"]},
     "frame_ratios": {"type": "svm", "frame_ratios": True},
     "polynomial": {"type": "svm", "degree": 2},
-    "forest": _FOREST | {"options": {"n_estimators": [5, 9], "max_depth": 3}},
+    "forest": _FOREST | {"options": {"n_estimators": [15, 25], "max_depth": 3}},
     "speaker_vectors": {"type": "svm", "speaker_normalisation": True},
     "hmm": {"type": "hmm", "iterations": 3} | _SMALL_HMM,
     "speaker_frames": {"type": "hmm", "training": "map", "speaker_normalisation": True}

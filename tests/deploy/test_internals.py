@@ -32,12 +32,13 @@ RELIED_ON = {
         "if not self.dryrun and not self.execution_settings.no_hooks:\n"
         "                self._onstart(self.logger_manager.get_logfile())",
         "logger.info(NOTHING_TO_BE_DONE_MSG)",
+        "extra=dict(event=LogEvent.RUN_INFO, stats=stats_dict)",
     ],
     f"{WORKFLOW}.register_resource": ["self.global_resources[name] = value"],
     f"{WORKFLOW}.use_threads.fget": ["self.execution_settings.use_threads"],
     f"{WORKFLOW}.touch.fget": ["touch.Executor"],
     f"{WORKFLOW}.remote_exec.fget": ["ExecMode.REMOTE"],
-    "snakemake.dag:DAG": ["group_settings.group_components"],
+    "snakemake.dag:DAG": ["group_settings.group_components", "needrun_jobs(self, exclude_finished"],
     "snakemake.resources:Resource.evaluate": ["(self, *args: Any, **kwargs: Any)"],
     "snakemake.rules:Rule.expand_resources": ['aux["threads"] = threads', "value is not None"],
     "snakemake.jobs:GroupJob.resources.fget": [

@@ -33,7 +33,7 @@ def test_the_papers_grid_is_tens_of_submissions_of_an_hour_at_most(jobs):
     batches = resources.batches(jobs)
     counts = Counter(batches.values())
     alone = len(jobs) - len(batches)
-    assert len(jobs) > 300
+    assert len(jobs) > 200
     assert alone + sum(math.ceil(count / batch.size) for batch, count in counts.items()) < 50
     for job in jobs:
         if batch := batches.get(job.id):

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from paraling.errors import ParalingError
 from paraling.features.functionals.estimator import Functionals
 from paraling.features.smile import LldExtractor, SmileFunctionals
-from paraling.features.smile_sets import FEATURE_SETS
+from paraling.features.smile_sets import FEATURE_SETS, JOINT_SET, JOINT_SETS, SET_SIZES
 from smile_oracle import real_speech, synthetic_voice
 
 pytestmark = pytest.mark.filterwarnings("ignore:Feature set .* is deprecated")
@@ -157,3 +157,18 @@ os._exit(0)  # no clean-up runs, as after a kill
     output = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
     assert output.splitlines() == ["(5, 128)", "False False"]
     assert not list(scratch.iterdir())
+
+
+@pytest.mark.parametrize("feature_set", FEATURE_SETS)
+def test_the_sizes_that_planning_assumes(feature_set):
+    extractors = LldExtractor(feature_set=feature_set), SmileFunctionals(feature_set=feature_set)
+    assert SET_SIZES[feature_set] == tuple(len(e.get_feature_names_out()) for e in extractors)
+
+
+@pytest.mark.parametrize("feature_set", JOINT_SETS)
+def test_the_joint_pass_has_each_sets_own_columns(feature_set):
+    signals = [synthetic_voice(seconds, seed=1) for seconds in (0.1, 0.537, 2)] + [np.zeros(4000)]
+    joint, own = (LldExtractor(feature_set=s).transform(signals) for s in (JOINT_SET, feature_set))
+    columns = [*map(joint.names.index, own.names)]
+    assert np.array_equal(joint.lengths, own.lengths)
+    assert np.array_equal(joint.joined()[:, columns], own.joined())

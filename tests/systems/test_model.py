@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 from paraling import load_model
-from paraling.flow.execution import run_job
 from paraling.flow.plan import Plan, Scope
 from paraling.flow.steps.choice import read_choices
 from paraling.flow.store.stored_chain import StoredChain
@@ -37,9 +36,6 @@ class Trained:
 def fitted_scores(results):
     """Of systems that are fitted here, on the workflow's stored frames, and never saved."""
     plan, scores = Plan.load(results), {}
-    for job in plan.jobs.values():  # training had no use for shards of test clips alone
-        if "shard" in job.arguments and not (results / job.outputs[0]).exists():
-            run_job(plan, job)
     own = {stage for each in plan.experiments for stage in each.stages if not stage.is_per_clip}
     chain = StoredChain(plan, Scope.of(plan.experiments[0], "final"), "split", own)
     for experiment in plan.experiments:
@@ -101,7 +97,7 @@ def test_every_system_rejects_noise_and_hum_and_takes_unheard_speakers(trained, 
 def test_the_pruned_models_drop_frames(trained):
     """Otherwise the comparison would say nothing about masks."""
     for system in "pruned", "per_class", "interpolated":
-        assert not np.allclose(trained.reloaded[system], trained.reloaded["from_audio"], atol=1e-3)
+        assert not np.allclose(trained.reloaded[system], trained.reloaded["from_frames"], atol=1e-3)
 
 
 def test_a_model_names_no_clip_speaker_or_folder(trained):

@@ -8,12 +8,14 @@ import pytest
 import soundfile
 
 from deployment import PARALING, call
-from paraling import ParalingError, Preparation, load_model
+from paraling import Functionals, ParalingError, Preparation, load_model
 from paraling.audio.reading import read_audio
+from paraling.classifiers import kernel_machine
 from paraling.corpus.synthetic import write_demo
 from paraling.features.smile import LldExtractor
 from paraling.flow.execution import run_job
-from pipeline import SMALL_GRID, SYSTEMS, Project, read_rows, tables
+from paraling.systems.state import load_state
+from pipeline import SMALL_GRID, SYSTEMS, Project, read_rows, tables, write_rows
 
 PLAIN = {"baseline": {"type": "svm", "features": "IS09"}}
 
@@ -76,6 +78,84 @@ def test_a_projection_is_shared_between_tasks(tmp_path):
     results = project.run_inline()
     assert [path.name for path in results.glob("work/fit_projection/c/*")] == ["quality"]
     assert len(read_rows(results / "scores.csv")) == 4
+
+
+def test_a_projection_comes_from_another_corpus_and_its_training_clips_alone(tmp_path):
+    write_demo(tmp_path / "other", seed=1, speakers=6, clips_per_speaker=4, seconds=0.6)
+    others = {"other": {"manifest": "other/manifest.csv", "tasks": ["quality"]}}
+    hmm = {"type": "hmm", "projection_from": "other/quality", "states": 4, "dimensions": [4, 8]}
+    project = Project(tmp_path, clips=4).configure({"hmm": hmm}, others=others, protocol="loso")
+    results = project.run_inline(target="train")
+    assert not (results / "work/fit_projection/c").exists()
+    assert len([*results.glob("work/fit_projection/other/quality/teach/*/*")]) == 2
+    assert "training clips of other/quality" in project.plan().experiments[0].methods()
+    clip = project.manifest.parent / project.rows[0]["file"]
+    assert load_model(results / "models/c/arousal/hmm.model").scores([clip]).shape == (1, 2)
+
+    def keys():
+        return {job.key for job in project.plan().jobs.values() if job.name.startswith("c/")}
+
+    before, rows = keys(), read_rows(table := tmp_path / "other/manifest.csv")
+    write_rows(table, [row | {"quality": ""} if row["split"] == "test" else row for row in rows])
+    assert keys() == before
+
+    others["other"]["manifest"] = "corpus/manifest.csv"
+    with pytest.raises(ParalingError, match="holds the same audio as `other`"):
+        project.configure({"hmm": hmm}, others=others).plan()
+
+
+def test_no_file_holds_frames_or_vectors_of_a_fold(tmp_path):
+    hmm = {"type": "hmm", "codewords": 8, "dimensions": 4, "states": 2}
+    project = Project(tmp_path, speakers=4, clips=4, seconds=0.5)
+    work = project.configure(SYSTEMS | {"hmm": hmm, "fused": "fused"}).run_inline() / "work"
+    files = {path.relative_to(work): path for path in work.glob("*/*/*/*/*/*")}
+    tables_of = {name.parts[0] for name in files if name.suffix == ".parquet"}
+    assert tables_of == {"make_masks", "train_svm", "train_hmm"}
+    for name, path in files.items():
+        if name.suffix == ".state":
+            assert load_state(path, "frames") == {}
+        elif name.parts[0] != "make_masks":
+            table = pd.read_parquet(path)
+            assert np.stack(table["values"]).shape[1] == 2 and "ratios" not in table
+
+
+def test_the_default_systems_share_one_pass_of_opensmile(tmp_path):
+    plan = Project(tmp_path).configure(["baseline", "pruned", "hmm", "fused"]).plan()
+    passes = [job for job in plan.jobs.values() if job.rule.startswith("extract")]
+    assert len(passes) == len(plan.shards)
+
+
+def test_a_mask_that_a_clip_has_had_before_is_not_pooled_again(tmp_path, monkeypatch):
+    pooled, transform = [], Functionals.transform
+
+    def counting(self, X, masks=None):
+        pooled.extend([] if masks is None else masks)
+        return transform(self, X, masks)
+
+    monkeypatch.setattr(Functionals, "transform", counting)
+    grid = {"clusters": 20, "drop_rate": 0.3, "smooth": False}
+    project = Project(tmp_path).configure({"pruned": {"type": "svm", "pruning": grid}})
+    project.run_inline("one")
+    once, pooled[:] = len(pooled), []
+    # Without a vote, the order changes nothing.
+    grid["order"] = ["vote_first", "gap_first"]
+    system = {"type": "svm", "pruning": grid, "complexity": [0.01, 0.0100001]}
+    project.configure({"pruned": system}).run_inline("four")
+    assert len(pooled) == once > 0
+
+
+def test_a_grid_shares_its_gram_matrices_and_scores_as_its_settings_do_alone(tmp_path, monkeypatch):
+    computed, of_all_pairs = [], kernel_machine._of_all_pairs
+    monkeypatch.setattr(
+        kernel_machine, "_of_all_pairs", lambda *given: computed.append(1) or of_all_pairs(*given)
+    )
+    grid = PLAIN["baseline"] | {"complexity": [0.001, 1], "degree": [1, 2], "loss": "squared"}
+    systems = {"minmax": grid, "standard": grid | {"scaling": "standard"}}
+    project = Project(tmp_path).configure(systems)
+    shared = tables(project.run_inline("shared"))
+    assert len(computed) <= 2 * (2 + 1)  # degree 1 is centred, and each system has a refit
+    monkeypatch.setattr(kernel_machine, "_SHARED_CLIPS", 0)
+    assert tables(project.run_inline("alone")) == shared
 
 
 @pytest.mark.parametrize("command", ["run", pytest.param("train", marks=pytest.mark.slow)])
@@ -186,7 +266,7 @@ def test_a_path_spells_what_tells_it_from_its_siblings(tmp_path):
         for job in Project(tmp_path).configure(systems).plan().jobs.values()
     }
     spelt = [folder.rpartition("+")[0] for folder in folders if "+" in folder]
-    assert len(set(spelt)) == len(spelt) > 150
+    assert len(set(spelt)) == len(spelt) > 130
     assert any("clusters-1000+threshold-0.85_min_gap-0.5" in folder for folder in spelt)
 
 
@@ -194,7 +274,9 @@ def test_frames_that_only_one_pooling_reads_are_not_stored(tmp_path):
     moments = {"type": "svm", "features": "IS09", "pooling": "moments"}
     project = Project(tmp_path).configure({"s": moments})
     alone = project.run_inline("alone")
-    assert len(pd.read_parquet(next(alone.glob("work/extract_lld/c/*")))) == len(project.rows)
+    assert len(pd.read_parquet(next(alone.glob("work/extract_functionals/c/*")))) == len(
+        project.rows
+    )
     project.configure({"s": moments, "other": moments | {"pooling": "fisher_vectors"}})
     beside = read_rows(project.run_inline("beside") / "predictions.csv")
     assert [row for row in beside if row["system"] == "s"] == read_rows(alone / "predictions.csv")

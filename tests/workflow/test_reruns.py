@@ -13,12 +13,12 @@ from pipeline import SMALL_GRID, SYSTEMS, Project, tables
 slow = pytest.mark.slow
 
 ENDING = Counter(evaluate=1, write_report=1)
-CELL = Counter(make_masks=1, compute_functionals=1, train_svm=1)
+CELL = Counter(make_masks=1, train_svm=1)
 CHOICE = Counter(choose=1, refit=1)
 FINAL_CLUSTERS = Counter(fit_fisher=1, fit_kmeans=1)
 PRUNED_CELLS = Counter(fit_fisher=1, fit_kmeans=1) + CELL + CELL + FINAL_CLUSTERS + CHOICE
-ALL_FITS = PRUNED_CELLS + Counter(train_svm=2) + CHOICE + ENDING
-ONE_SHARD = Counter(extract_lld=1, extract_functionals=1, compute_functionals=1, measure_clips=2)
+ALL_FITS = PRUNED_CELLS + Counter(train_svm=1) + CHOICE + ENDING
+ONE_SHARD = Counter(extract_lld=1, compute_functionals=1, measure_clips=2)
 
 
 @pytest.fixture(scope="module")
@@ -53,14 +53,14 @@ def test_nothing_changed(project):
 
 
 def test_a_damaged_work_file_is_made_again_before_it_is_read(project):
-    shard = max(project.results.glob("work/extract_functionals/**/*.parquet"), key=os.path.getsize)
+    shard = max(project.results.glob("work/compute_functionals/**/*.parquet"), key=os.path.getsize)
     before = shard.stat()
     with shard.open("r+b") as file:
         file.seek(before.st_size // 4)
         file.write(bytes(4096))
     os.utime(shard, ns=(before.st_atime_ns, before.st_mtime_ns))
     project.configure(SYSTEMS | {"firm": {"type": "svm", "complexity": 1}})
-    assert_reruns(project, Counter(extract_functionals=1, train_svm=1) + CHOICE + ENDING)
+    assert_reruns(project, Counter(compute_functionals=1, train_svm=1) + CHOICE + ENDING)
 
 
 @slow

@@ -17,6 +17,7 @@ from .features.preparation import Preparation as Preparation
 from .features.smile import LldExtractor as LldExtractor
 from .hmm.classifier import HmmClassifier as HmmClassifier
 from .parts.contract import Axis as Axis
+from .parts.contract import Cost as Cost
 from .parts.contract import Part as Part
 from .parts.contract import Resources as Resources
 from .parts.contract import Settings as Settings

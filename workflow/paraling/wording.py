@@ -44,3 +44,10 @@ def setting_text(setting: dict[str, Any]) -> str:
 def size_text(size: float) -> str:
     """A number of bytes, as in "740 MB"."""
     return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.{int(size < 1e7)}f} MB"
+
+
+def duration_text(seconds: float) -> str:
+    """Roughly, as in "40 s", "12 min" or "2.5 h"."""
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"

@@ -5,6 +5,7 @@ use rule job as train_classifier with:
     """A scikit-learn or an installed classifier, and its scores on devel."""
     input:
         frames=flow.reads("frames"),
+        masks=flow.reads("masks"),
         vectors=flow.reads("vectors"),
     output:
         "work/train_classifier/{job}.parquet",

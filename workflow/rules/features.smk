@@ -12,7 +12,7 @@ use rule job as extract_lld with:
 
 
 use rule job as extract_functionals with:
-    """openSMILE's own functionals, straight from audio."""
+    """Functionals straight from audio, where no later part needs the frames."""
     input:
         audio=flow.reads("audio"),
     output:
@@ -52,11 +52,9 @@ use rule job as measure_clips with:
 
 
 use rule job as compute_functionals with:
-    """One vector per clip, from all its frames or from those that a mask keeps."""
+    """One vector per clip, from all its frames."""
     input:
         frames=flow.reads("frames"),
-        masks=flow.reads("masks"),
-        vectors=flow.reads("vectors"),
     output:
         "work/compute_functionals/{job}.parquet",
     log:
@@ -64,24 +62,22 @@ use rule job as compute_functionals with:
 
 
 use rule job as fit_fisher_vectors with:
-    """A Gaussian mixture of the training frames, and each clip's gradients."""
+    """Gaussian mixtures of the training frames."""
     input:
         frames=flow.reads("frames"),
         masks=flow.reads("masks"),
     output:
-        "work/fit_fisher_vectors/{job}.parquet",
         "work/fit_fisher_vectors/{job}.state",
     log:
         "logs/fit_fisher_vectors/{job}.log",
 
 
 use rule job as fit_features with:
-    """An installed part that learns from the training clips, and each clip's vector."""
+    """An installed part that learns from the training clips' frames."""
     input:
         frames=flow.reads("frames"),
         masks=flow.reads("masks"),
     output:
-        "work/fit_features/{job}.parquet",
         "work/fit_features/{job}.state",
     log:
         "logs/fit_features/{job}.log",

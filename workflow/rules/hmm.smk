@@ -2,7 +2,7 @@
 
 
 use rule job as fit_codebook with:
-    """A grown codebook: the first, or the second with every frame's codewords."""
+    """A grown codebook: the first, or the one that all states share."""
     input:
         frames=flow.reads("frames"),
     output:
@@ -33,7 +33,7 @@ use rule job as train_ubm with:
 
 
 use rule job as train_hmm with:
-    """The class models, and their scores and frame ratios on devel."""
+    """The class models, and their scores on devel."""
     input:
         frames=flow.reads("frames"),
         models=flow.reads("models"),

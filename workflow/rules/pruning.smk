@@ -2,7 +2,7 @@
 
 
 use rule job as fit_fisher with:
-    """Fisher's axes, and every frame's place on them."""
+    """Fisher's axes."""
     input:
         frames=flow.reads("frames"),
     output:
@@ -12,7 +12,7 @@ use rule job as fit_fisher with:
 
 
 use rule job as fit_kmeans with:
-    """Clusters of the training frames, and every frame's nearest."""
+    """Clusters of the training frames on those axes."""
     input:
         frames=flow.reads("frames"),
     output:
@@ -33,8 +33,10 @@ use rule job as make_masks with:
 
 
 use rule job as train_svm with:
-    """An SVM on the training clips, and its scores on devel."""
+    """An SVM on the training clips, pooled here if they are pruned, and its scores on devel."""
     input:
+        frames=flow.reads("frames"),
+        masks=flow.reads("masks"),
         vectors=flow.reads("vectors"),
         scores=flow.reads("scores"),
     output:

@@ -1,6 +1,6 @@
 """What the SVM and the SVR share: the kernel, the call to libsvm, and the fitted margins."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from paraling.errors import ParalingError
 from paraling.threads import one_blas_thread
 
 GRAM_CLIPS = 16_000  # the largest Gram matrix that is held: 2 GB
+_SHARED_CLIPS = 5000  # the most whose products are kept for the next setting: 100 MB
 _CACHE_MB = 1024
 _BAND = 1024  # rows of the Gram matrix computed at a time
 
@@ -79,15 +80,18 @@ class KernelMachine(BaseEstimator):
             kernel = {"degree": int(self.degree), "gamma": 1.0, "coef0": self._kernel_offset()}
             return machine.set_params(kernel="poly", **kernel).fit(rows, y, weights)
 
+    def recall(self, key: Hashable, compute: Callable[[], np.ndarray]) -> np.ndarray:
+        """The workflow replaces this, to share the array among machines on the same clips."""
+        return compute()
+
     def _gram(self, rows: np.ndarray) -> np.ndarray:
-        """The kernel of all pairs of rows, computed in bands to halve the work and the memory."""
-        gram = np.empty((len(rows), len(rows)))
-        for start in range(0, len(rows), _BAND):
-            band = slice(start, start + _BAND)
-            gram[band, band] = self._kernel(rows[band] @ rows[band].T)
-            gram[band, :start] = self._kernel(rows[band] @ rows[:start].T)
-            gram[:start, band] = gram[band, :start].T
-        return gram
+        """The kernel of all pairs of rows, in float64."""
+        if len(rows) > _SHARED_CLIPS:
+            return _of_all_pairs(rows, self._kernel, np.float64)
+        products = self.recall(
+            str(self.scaling_.get_params()), lambda: _of_all_pairs(rows, np.asarray, np.float32)
+        )
+        return self._kernel(products).astype(np.float64)
 
     def _kernel_offset(self) -> float:
         return float(self.scaling_.normalised_)
@@ -125,3 +129,14 @@ class KernelMachine(BaseEstimator):
                 values = self._kernel(self.vectors_ @ row)
                 margins[clip] = values if self.duals_ is None else self.duals_ @ values
         return margins + self.intercepts_
+
+
+def _of_all_pairs(rows: np.ndarray, kernel: Callable[..., np.ndarray], kind: type) -> np.ndarray:
+    """A function of the rows' dot products, computed in bands to halve the work and the memory."""
+    values: np.ndarray = np.empty((len(rows), len(rows)), kind)
+    for start in range(0, len(rows), _BAND):
+        band = slice(start, start + _BAND)
+        values[band, band] = kernel(rows[band] @ rows[band].T)
+        values[band, :start] = kernel(rows[band] @ rows[:start].T)
+        values[:start, band] = values[band, :start].T
+    return values

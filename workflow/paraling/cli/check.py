@@ -1,8 +1,11 @@
-"""`paraling check`: every fault of a config and its corpora, with nothing trained."""
+"""`paraling check`: every fault of a config and its corpora, and what a run would take."""
 
+from functools import partial
 from pathlib import Path
 
+from paraling.flow.forecast import Forecast
 from paraling.flow.request import Request
+from paraling.flow.store.stamps import why_outdated
 
 
 def check(config: Path) -> None:
@@ -16,5 +19,9 @@ def check(config: Path) -> None:
             f"{task.corpus}/{task.name}: {len(labelled):,} labelled clips, "
             f"{len(speakers):,} speakers, {task.protocol}."
         )
-    jobs = plan.jobs_for(*plan.goal_jobs("all"))
-    print(*lines, f"No faults. A first run has {len(jobs):,} jobs.", sep="\n")
+    print(*lines, "No faults in the config or the corpora.", sep="\n")
+    is_outdated = partial(why_outdated, plan.folder)
+    jobs = plan.jobs_for(*filter(is_outdated, plan.goal_jobs("all")))
+    forecast = Forecast(plan, filter(is_outdated, jobs))
+    print(forecast.text(), flush=True)
+    forecast.check_disk()

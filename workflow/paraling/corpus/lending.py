@@ -1,7 +1,7 @@
 """Checks the corpora that lend another their clips to train on."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from paraling.corpus.checked_corpus import CheckedCorpus
 from paraling.corpus.checked_rows import overlapping
@@ -11,9 +11,12 @@ from paraling.sections import nearest
 from paraling.wording import first_few, listing
 
 
-def can_make_folds(corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus]) -> bool:
+def can_make_folds(
+    corpus: CheckedCorpus, checked: Mapping[str, CheckedCorpus], teachers: Sequence[str]
+) -> bool:
     """Add to the corpus's faults those of the corpora that it trains on, if any."""
-    lenders = [checked[n] for n in corpus.settings.lenders if n in checked and n != corpus.name]
+    names = dict.fromkeys([*corpus.settings.lenders, *teachers])
+    lenders = [checked[name] for name in names if name in checked and name != corpus.name]
     faults = [*_naming_faults(corpus, checked), *_shared_audio(corpus, lenders)]
     faults += [fault for lender in lenders for fault in _shared_speakers(corpus, lender)]
     corpus.faults += faults

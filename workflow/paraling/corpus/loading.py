@@ -1,6 +1,6 @@
 """From the config's corpora to a checked dataset, or to one list of everything that is wrong."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from paraling.corpus.checked_corpus import CheckedCorpus, check_corpus
@@ -21,10 +21,11 @@ def load_dataset(
     seed: int,
     sample_rate: int,
     audio: bool = True,
+    teachers: Sequence[str] = (),
 ) -> Dataset:
     """Paths start from `base`. The facts about each file are kept in `cache`, unless it is None.
 
-    Without `audio`, only the tables are read.
+    Without `audio`, only the tables are read. Some system is also fitted on the `teachers`.
     """
     checked = {
         name: check_corpus(name, each, base, cache, audio=audio) for name, each in corpora.items()
@@ -37,7 +38,7 @@ def load_dataset(
 
     tasks = []
     for corpus in checked.values():
-        if corpus.settings.evaluate and can_make_folds(corpus, checked):
+        if corpus.settings.evaluate and can_make_folds(corpus, checked, teachers):
             for name in corpus.settings.tasks:
                 try:
                     tasks.append(make_task(name, corpus, placed, seed))

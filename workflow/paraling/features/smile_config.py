@@ -8,7 +8,7 @@ from pathlib import Path
 
 from paraling.errors import ParalingError
 from paraling.features.smile_engine import SINK, column_names, package_core, package_module, started
-from paraling.features.smile_sets import FEATURE_SETS
+from paraling.features.smile_sets import FEATURE_SETS, JOINT_SET
 
 AUDIO_SOURCE = "audio"
 GROWING_BUFFER = ("writer.levelconf.isRb=0", "writer.levelconf.growDyn=1")
@@ -44,6 +44,11 @@ class Component:
 @cache
 def components(feature_set: str) -> dict[str, Component]:
     """A set's components by the level that each writes, in the order in which they run."""
+    if feature_set == JOINT_SET:
+        graph = components("IS12")
+        band = f"bands[2]={components('IS11')['spectral'].values('bands[0]')[0]}"
+        spectral = replace(graph["spectral"], options=(*graph["spectral"].options, band))
+        return graph | {"spectral": spectral}
     if feature_set not in FEATURE_SETS:
         raise ParalingError(
             f"openSMILE has no feature set {feature_set!r}; use one of {', '.join(FEATURE_SETS)}"
@@ -87,7 +92,7 @@ def audio_config(feature_set: str, sample_rate: int, levels: tuple[str, ...]) ->
             needed.add(level)
             pending += graph[level].inputs
     chain = [component for level, component in graph.items() if level in needed]
-    if feature_set in ("IS10", "IS11", "IS12", "emobase"):
+    if feature_set in ("IS10", "IS11", "IS12", JOINT_SET, "emobase"):
         # These would keep every frame and spectrum: 12 GB for an hour of audio.
         chain = [
             replace(part, options=part.options + _RING_BUFFER) if part.kind == "cFramer" else part

@@ -17,10 +17,12 @@ from snakemake_interface_common.exceptions import ApiError
 from paraling.errors import ParalingError
 from paraling.flow import snakemake_internals as internals
 from paraling.flow.dispatch import Workers
+from paraling.flow.forecast import Forecast
 from paraling.flow.plan import Job, Plan
 from paraling.flow.request import WORKFLOW, Request
 from paraling.flow.resources import Batch, batches, memory_mb, minutes
 from paraling.flow.results_folder import STARTED, claim, ending, move_outdated_to_history
+from paraling.flow.store.paths import log_file
 from paraling.flow.store.stamps import is_current
 from paraling.wording import listing
 
@@ -28,7 +30,7 @@ SNAKEFILE = str(WORKFLOW / "Snakefile")
 # Tells the Snakemake processes of cluster jobs where the main process saved its plan.
 FOLDER_VARIABLE = "PARALING_RESULTS"
 _WILDCARDS = {"train_model": "model"}  # its jobs have the same names as those of `choose`
-_DETAILS = ("logger", "dryrun", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
+_DETAILS = ("logger", "verbose", "printshellcmds", "debug_dag", "show_failed_logs")
 
 
 def start(plan: Plan, workers: Workers, goal: str, options: list[str], profiles: list[str]) -> bool:
@@ -42,7 +44,8 @@ def start(plan: Plan, workers: Workers, goal: str, options: list[str], profiles:
         arguments.targets = arguments.targets or [goal]
         if arguments.executor in (None, "local") and "--max-jobs" not in " ".join(options):
             arguments.max_jobs_per_timespan = None  # its timer would delay the exit by a second
-        if not any(getattr(arguments, name) for name in _DETAILS):
+        lists_jobs = arguments.dryrun and not sys.stdout.isatty()
+        if not (lists_jobs or any(getattr(arguments, name) for name in _DETAILS)):
             arguments.logger = ["paraling"]
 
     Flow.prepared = plan, workers
@@ -121,9 +124,11 @@ class Flow:
         return files
 
     def priority(self, wildcards: Any) -> int:
-        """The longest shards go first, so that no core waits for one at the end."""
+        """The longest shards go first, so that no core waits for one at the end. The rest go in
+        the plan's order, so that a worker stays with the fold whose frames it holds.
+        """
         job = self.job(wildcards)
-        return 0 if job.needs else round(job.seconds)
+        return self._jobs_after[job] if job.needs else len(self.plan.jobs) + round(job.seconds)
 
     def threads(self, wildcards: Any) -> int:
         return self.job(wildcards).resources.threads
@@ -170,7 +175,26 @@ class Flow:
     def _started(self) -> Any:
         """The workflow, once its settings exist, which they do not while the rules are parsed."""
         internals.prepare_execution(self._workflow, partial(move_outdated_to_history, self.plan))
+        if self._workflow.is_main_process and self.workdir:
+            internals.announce(self._workflow, self._forecast)
         return self._workflow
+
+    def _forecast(self, logs: dict[int, str]) -> dict[str, Any]:
+        """For the logger: the words, and the seconds of each job by its number."""
+        by_log = {log_file(job.id): job for job in self.plan.jobs.values()}
+        jobs = {number: by_log[log] for number, log in logs.items() if log in by_log}
+        forecast = Forecast(self.plan, jobs.values())
+        try:
+            forecast.check_disk()
+        except ParalingError as error:
+            sys.exit(str(error))
+        seconds = {number: forecast.seconds[job] for number, job in jobs.items()}
+        is_dry = self._workflow.output_settings.dryrun
+        return {"forecast": forecast.text(), "seconds": None if is_dry else seconds}
+
+    @cached_property
+    def _jobs_after(self) -> dict[Job, int]:
+        return {job: count for count, job in enumerate(reversed(self.plan.jobs.values()))}
 
     @cached_property
     def _batches(self) -> dict[str, Batch]:

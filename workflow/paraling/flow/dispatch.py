@@ -78,7 +78,8 @@ class Workers:
         with suppress(BrokenPipeError):
             os.write(worker.stdin.fileno(), f"{job_id}\n".encode())
         started = time.monotonic()
-        while not select.select([worker.stdout], [], [], PROGRESS_SECONDS)[0]:
+        pause = None if sys.stderr.isatty() else PROGRESS_SECONDS  # a terminal has a progress bar
+        while not select.select([worker.stdout], [], [], pause)[0]:
             log = self.folder / log_file(job_id)
             last = log.read_text(errors="replace").splitlines()[-1:] if log.exists() else []
             seconds = time.monotonic() - started

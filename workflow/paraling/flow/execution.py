@@ -31,4 +31,6 @@ def run_job(plan: Plan, job: Job) -> None:
         "peak_mb": peak >> (20 if sys.platform == "darwin" else 10),
     }
     print(json.dumps({"python": sys.executable} | facts), flush=True)
-    write_stamp(plan.folder, job.id, [*job.outputs, *further], key=job.key, **facts)
+    write_stamp(
+        plan.folder, job.id, [*job.outputs, *further], key=job.key, causes=job.causes, **facts
+    )

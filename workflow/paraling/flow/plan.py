@@ -21,7 +21,9 @@ PRIVATE = ".paraling"
 SHARDS = 16  # fixed, so that a new clip changes one shard and moves no other clip
 GOALS = {"all": ("evaluate", "write_report"), "train": ("train_model",)}
 
-Phase = Literal["tune", "final", "all"]  # fitted on train, on train and devel, or on all clips
+# Fitted on train, on train and devel, on all clips, or for another corpus on the first fold's
+# train and devel.
+Phase = Literal["tune", "final", "all", "teach"]
 
 
 class ClipVariant(NamedTuple):
@@ -76,7 +78,9 @@ class Job:
     needs: list["Job"]
     outputs: list[str]
     gives: str  # the kind of data in its outputs
-    key: str  # a digest of its settings, its clips, its code and the keys of the jobs it needs
+    stages: frozenset[Stage]  # those that it fits or applies, or may choose among
+    causes: tuple[str, str, str]  # digests of its settings and labels, its clips, and its code
+    key: str  # a digest of those, and of the keys of the jobs that it needs
     resources: Resources
     libraries: frozenset[str]
     clips: int  # its size, summed over the folds that it works through
@@ -122,12 +126,15 @@ class Plan:
         return [job for job in self.jobs.values() if job in needed]
 
     def rule_of(self, stage: Stage) -> str | None:
-        """The rule whose jobs store the stage. With none, it is computed wherever it is read."""
+        """The rule whose jobs fit or store the stage. With none, its readers compute it."""
         part = stage.part
         if part.rule is None or stage.wider or stage in self._pooled_at_once:
             return None
+        if not (part.fitted or stage.has_stored_output):
+            return None
         if stage.sources[0] in self._pooled_at_once:
-            part = stage.sources[0].part
+            front_end = stage.sources[0].part
+            return front_end.rule_when_pooled or front_end.rule or "extract_features"
         if part.rule or part.gives == "scores":
             return part.rule or "train_classifier"
         if part.fitted:
@@ -136,11 +143,13 @@ class Plan:
 
     def computed_with(self, stage: Stage) -> list[Stage]:
         """The stage, and those before it whose output no job stores."""
-        unstored = [p for p in stage.parents if not self.rule_of(p) or p.part.streamed]
+        unstored = [p for p in stage.parents if not (self.rule_of(p) and p.has_stored_output)]
         return [stage, *(each for parent in unstored for each in self.computed_with(parent))]
 
     def owner(self, stage: Stage, scope: Scope) -> Scope:
         """A stage fitted on another task's labels is that task's job, if their clips are equal."""
+        if stage.teacher:
+            return Scope(stage.teacher, str(stage.task), "teach", scope.copies)
         theirs = scope._replace(task=stage.task or scope.task)
         if (theirs, scope) not in self._alike:
             self._alike[theirs, scope] = theirs == scope or self.sides(theirs) == self.sides(scope)
@@ -152,7 +161,9 @@ class Plan:
         stages = {stage for experiment in self.experiments for stage in experiment.stages}
         readers = Counter(parent for stage in stages for parent in stage.parents)
         poolings = [s for s in stages if s.is_per_clip and s.part.takes == "frames" and not s.wider]
-        return {s.sources[0] for s in poolings if s.part.rule == "" and readers[s.sources[0]] == 1}
+        pooled = [s.sources[0] for s in poolings if s.part.rule == ""]
+        pairs = [{frames, frames.wider or frames} for frames in pooled]
+        return {s for pair in pairs if all(readers[s] == 1 for s in pair) for s in pair}
 
     @cached_property
     def shards(self) -> dict[tuple[str, int], list[int]]:
@@ -194,6 +205,8 @@ class Plan:
         task = self.task(scope.corpus, scope.task)
         if scope.phase == "all":
             return {"all": Sides([[*task.labels]], [c for c in task.clips if c not in task.labels])}
+        if scope.phase == "teach":
+            return {"all": Sides([task.folds[0].train, task.folds[0].devel], [])}
         if scope.phase == "tune":
             return {f.name: Sides([f.train, f.borrowed], f.devel) for f in task.folds}
         tested = [fold for fold in task.folds if fold.test]

@@ -69,9 +69,9 @@ class _Planner:
         scope = Scope.of(experiment, "tune")
         lasts, folds = [c.last for c in experiment.candidates], self.plan.sides(scope)
         masks = [stage for last in lasts for stage in masks_below(last)]
-        read = {*lasts, *masks, *(source for stage in masks for source in stage.sources)}
+        read = dict.fromkeys([*lasts, *masks, *(s for stage in masks for s in stage.sources)])
         needs = [
-            job for stage in read for fold in folds for job in self._makers(stage, scope, fold)
+            job for fold in folds for stage in read for job in self._makers(stage, scope, fold)
         ]
         settings = [(c.setting, c.last.signature, c.role) for c in experiment.candidates]
         devels = [[sides.held] for sides in folds.values()]
@@ -165,8 +165,10 @@ class _Planner:
             return self._read_by([stage], scope, fold)
         if stage.is_per_clip:
             return self._shard_jobs(stage, self.clips.fold(scope, fold).shards)
-        job = self._stage_job(rule, stage, self.plan.owner(stage, scope), fold)
-        also_read = stage.sources if stage.part.streamed else [*filter(None, [stage.unmasked])]
+        job = self._stage_job(rule, stage, self.plan.owner(stage, scope), stage.fitted_in(fold))
+        also_read = (
+            [] if stage.has_stored_output or stage.part.gives == "nothing" else stage.sources
+        )
         return [job, *(maker for other in also_read for maker in self._makers(other, scope, fold))]
 
     def _read_by(self, stages: Iterable[Stage], scope: Scope, fold: str) -> list[Job]:
@@ -241,12 +243,12 @@ class _Planner:
     ) -> Job:
         _check_job_count(len(self.plan.jobs) + 1)
         rule, name, step, gives = identity
-        code, asked, libraries = self._code_of(step, frozenset(stages))
+        code, asked, libraries = self._code_of(step, stages := frozenset(stages))
         needs = sorted(set(needs), key=attrgetter("id"))
-        key = digest(settings, clips.digest, code, sum(map(self._numbers.__getitem__, needs)))
-        job = Job(
-            rule, name, step, arguments, needs, outputs, gives, key, asked, libraries, *clips[1:3]
-        )
+        causes = digest(settings), digest(clips.digest), code
+        key = digest(causes, sum(map(self._numbers.__getitem__, needs)))
+        work = rule, name, step, arguments, needs, outputs, gives, stages
+        job = Job(*work, causes, key, asked, libraries, clips.count, clips.seconds)
         self.plan.jobs[job.id], self._numbers[job] = job, number_of(job.id, key)
         return job
 

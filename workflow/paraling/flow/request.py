@@ -51,7 +51,7 @@ class Request:
 
     def dataset(self, folder: Path) -> Dataset:
         """Check the corpora, and raise all their faults at once. `folder` holds the results."""
-        config = self.config
+        config, systems = self.config, self.config.needed_systems().values()
         try:
             (folder / PRIVATE).mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -70,7 +70,8 @@ class Request:
             cache=folder / PRIVATE,
             seed=config.seed,
             sample_rate=config.sample_rate,
-            audio=any(system.reads_audio for system in config.needed_systems().values()),
+            audio=any(system.reads_audio for system in systems),
+            teachers=[name for system in systems for name in system.own.teachers()],
         )
 
     def plan(self, folder: Path | None = None) -> Plan:

@@ -21,7 +21,7 @@ class Batch(NamedTuple):
 def memory_mb(job: Job, attempt: int) -> int:
     """A job holds one fold at a time: its frames' codes or points, and its clips' vectors."""
     folds = len(job.arguments.get("folds", ())) or 1
-    needed = 2500 + job.resources.memory_mb + (0.03 * job.seconds + 0.15 * job.clips) / folds
+    needed = 2700 + job.resources.memory_mb + (0.03 * job.seconds + 0.15 * job.clips) / folds
     if not job.needs:  # a front end's buffers, should the shard be one long clip
         needed += 0.25 * min(job.seconds, LONGEST_CLIP_SECONDS)
     return math.ceil(needed) * 2 ** (attempt - 1)

@@ -16,6 +16,7 @@ from snakemake.logging import logger
 from snakemake.resources import GroupResources
 from snakemake_executor_plugin_slurm.job_status_query import query_job_status
 from snakemake_interface_executor_plugins.registry import ExecutorPluginRegistry
+from snakemake_interface_logger_plugins.common import LogEvent
 
 from paraling.errors import ParalingError
 from paraling.flow.request import WORKFLOW
@@ -111,6 +112,22 @@ def prepare_execution(workflow: Any, before_jobs: Callable[[], Any]) -> None:
         workflow._onstart = lambda log: (before_jobs(), onstart(log))
         if settings.no_hooks:
             before_jobs()
+
+
+def announce(workflow: Any, forecast: Callable[[dict[int, str]], dict[str, Any]]) -> None:
+    """Add facts to the record that has the table of jobs, and their `forecast` to its text.
+
+    The function is given the log file of each job that will run, by Snakemake's number for it.
+    """
+
+    def add_facts(record: logging.LogRecord) -> bool:
+        if vars(record).get("event") == LogEvent.RUN_INFO:
+            jobs = workflow.dag.needrun_jobs(exclude_finished=False)
+            vars(record).update(forecast({job.jobid: str(*job.log[:1]) for job in jobs}))
+            record.msg = f"{record.msg}\n{vars(record).get('forecast', '')}"
+        return True
+
+    logger.addFilter(add_facts)
 
 
 def repair() -> None:

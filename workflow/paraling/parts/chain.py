@@ -70,8 +70,11 @@ class Chain:
         """The clips that the stage is fitted on, and their labels."""
         return np.arange(len(self.labels)), self.labels
 
+    def unfitted(self, stage: Stage) -> Any:
+        return stage.new_estimator()
+
     def fit(self, stage: Stage) -> Any:
-        estimator, (rows, y) = stage.new_estimator(), self.targets(stage)
+        estimator, (rows, y) = self.unfitted(stage), self.targets(stage)
         models = {name: self.estimator(model) for name, model in stage.models.items()}
         if not stage.part.cross_fitted:
             self.call(estimator.fit, stage, rows, y=y, **models)

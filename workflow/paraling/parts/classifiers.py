@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from paraling.errors import ParalingError
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.contract import Axis, Part, Settings, Tried, cells
+from paraling.parts.contract import Axis, Cost, Part, Settings, Tried, cells
 from paraling.parts.stage import Stage
 from paraling.wording import either
 
@@ -61,6 +61,7 @@ def _svm_sentence(tried: Tried) -> str:
     return f"A {kind} classified them ({_kernel(tried)}, class weights: {tried['class_weight'][0]})"
 
 
+_GRAM_COST = Cost(clip_ms=0.3, pair_ms=3e-4)
 _SCALING = ("paraling.classifiers.scaling:Scaling",)
 SVM = Part(
     "svm",
@@ -72,6 +73,7 @@ SVM = Part(
     sentence=_svm_sentence,
     holds=_SCALING,
     recipe=_machines,
+    cost=_GRAM_COST,
     rule="train_svm",
     job_per_fold=False,
 )
@@ -85,6 +87,7 @@ SVR = Part(
     sentence=lambda tried: f"Support vector regression predicted the target ({_kernel(tried)})",
     holds=_SCALING,
     offered=False,
+    cost=_GRAM_COST,
     rule="train_svm",
     job_per_fold=False,
 )
@@ -131,5 +134,6 @@ SCIKIT = Part(
     sentence=_scikit_sentence,
     citation="Pedregosa et al. 2011",
     holds=_SCALING,
+    cost=Cost(clip_ms=5),
     recipe=_scikit,
 )

@@ -36,6 +36,10 @@ class TaskContext:
     devel: list[Clip] = field(default_factory=list)
     unused: list[Clip] = field(default_factory=list)  # the other clips of its corpora
     corpora: list[str] = field(default_factory=list)  # all of the config
+    teachers: list[str] = field(
+        default_factory=list
+    )  # "CORPUS/TASK" with training clips of its own
+    teacher: str | None = None  # the corpus that has `task`, if it is another
     notes: list[str] = field(default_factory=list)  # a recipe may add to what `check` prints
     prepare: list[dict[str, Any]] = field(default_factory=list)
     copies: tuple[str, ...] = ()
@@ -59,6 +63,7 @@ class TaskContext:
     ) -> Stage:
         given = {name: getattr(self, name) for name in part.given}
         fitting: Any = {"task": self.task, "copies": self.copies, "borrows": self.borrows}
+        fitting["teacher"] = self.teacher
         inputs = {"X": source, **inputs}
         return Stage(part, {**parameters, **given}, inputs, **fitting if part.fitted else {})
 

@@ -2,6 +2,7 @@
 
 import importlib
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar
@@ -47,6 +48,10 @@ class Settings(Section):
         """The other systems whose scores the part takes."""
         return []
 
+    def teachers(self) -> list[str]:
+        """The corpora that it may be fitted on, beside the one that it is scored on."""
+        return []
+
 
 class Resources(NamedTuple):
     """What one job of a part needs."""
@@ -55,6 +60,19 @@ class Resources(NamedTuple):
     gpus: int = 0
     memory_mb: int = 0  # on top of what any job is given
     slowness: float = 1  # 1 allows a second of work for ten seconds of audio
+
+
+class Cost(NamedTuple):
+    """Roughly what a part takes, for a run's forecast. Times are those of a 2 GHz CPU of 2017."""
+
+    apply_ms: float = 0  # for each second of audio
+    fit_ms: float = 0  # for each second of training audio
+    most_seconds: float = math.inf  # of audio, that it is fitted on
+    clip_ms: float = 0  # for each clip
+    pair_ms: float = 0  # for each pair of clips
+    columns: int = 100  # of its frames or vectors
+    rate: float = 100  # frames in a second
+    model_kb: float = 0  # of its fitted state
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +93,7 @@ class Part:
     mark: str = ""  # a caveat that goes with every score that the part has a share in
     libraries: tuple[str, ...] = ()  # distributions whose version can change its output
     resources: Resources = Resources()  # noqa: RUF009  (immutable)
+    cost: Cost | Callable[[Any], Cost] = Cost(clip_ms=1)  # noqa: RUF009  (or from its `Stage`)
     holds: tuple[str, ...] = ()  # other estimators that it builds or keeps, as "module:Class"
     recipe: Callable[..., Iterable[Any]] | None = None  # see `TaskContext.candidates`
     check: Callable[[Any], None] | None = None  # refuses a `TaskContext` that it cannot serve
@@ -85,8 +104,8 @@ class Part:
     by_column: bool = False  # a pooling that summarises each column on its own
     cross_fitted: bool = False  # training clips get the output of `fit_transform`
     rule: str | None = ""  # "" is the general rule for its kind; None needs no job of its own
+    rule_when_pooled: str = ""  # a front end's other rule, for when its frames are not stored
     job_per_fold: bool = True  # cheap parts do all folds in one job
-    streamed: bool = False  # its output is too large to store, and is made again on reading
 
     @property
     def fitted(self) -> bool:
@@ -115,6 +134,6 @@ def load_class(path: str) -> Any:
 # Where every graph starts: a clip's prepared samples, its place in its file, or the scores of
 # another system. The engine is handed their outputs.
 _PREPARATION = "paraling.features.preparation:Preparation"
-AUDIO = Part("audio", _PREPARATION, "nothing", "audio", offered=False, rule=None)
+AUDIO = Part("audio", _PREPARATION, "nothing", "audio", cost=Cost(1), offered=False, rule=None)
 CLIPS = Part("clips", "", "nothing", "clips", offered=False, rule=None)
 SYSTEM = Part("system", "", "nothing", "scores", offered=False, rule=None)

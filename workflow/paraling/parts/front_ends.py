@@ -6,9 +6,10 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from paraling.features.smile_sets import JOINT_SET, JOINT_SETS, SET_SIZES
 from paraling.files import users_path
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.contract import Part, Resources, Settings, Tried
+from paraling.parts.contract import Cost, Part, Resources, Settings, Tried
 from paraling.parts.stage import Stage
 from paraling.sections import list_of_lists
 from paraling.wording import either
@@ -26,6 +27,22 @@ def _sets(tried: Tried) -> str:
     )
 
 
+def _smile_cost(stage: Stage) -> Cost:
+    name = stage.parameters["feature_set"].replace(JOINT_SET, "IS12")
+    frames, functionals = SET_SIZES[name]
+    apply_ms = 5 if name == "IS09" else 26 if "GeMAPS" in name else 15
+    if stage.part.gives == "frames":
+        return Cost(apply_ms, clip_ms=5, columns=frames)
+    return Cost(apply_ms, clip_ms=25, columns=functionals)
+
+
+def lld_stage(feature_set: str, context: TaskContext) -> Stage:
+    """Two sets that one pass can give read their columns from it."""
+    stage = context.stage(LLDS, context.source(LLDS), {"feature_set": feature_set})
+    joint = replace(stage, parameters=stage.parameters | {"feature_set": JOINT_SET})
+    return replace(stage, wider=joint) if feature_set in JOINT_SETS else stage
+
+
 LLDS = Part(
     "lld",
     "paraling.features.smile:LldExtractor",
@@ -36,9 +53,12 @@ LLDS = Part(
     sentence=lambda tried: f"openSMILE gave its {_sets(tried)} low-level descriptors every 10 ms",
     citation=_OPENSMILE,
     libraries=("opensmile",),
+    cost=_smile_cost,
     offered=False,
     pooling="functionals",
+    recipe=lambda settings, _, context: [Candidate({}, lld_stage(settings.feature_set, context))],
     rule="extract_lld",
+    rule_when_pooled="extract_functionals",
 )
 SMILE_FUNCTIONALS = Part(
     "smile_functionals",
@@ -50,6 +70,7 @@ SMILE_FUNCTIONALS = Part(
     sentence=lambda tried: f"openSMILE gave its {_sets(tried)} functionals of each clip",
     citation=_OPENSMILE,
     libraries=("opensmile",),
+    cost=_smile_cost,
     offered=False,
     rule="extract_functionals",
 )
@@ -97,6 +118,17 @@ def _encoder_sentence(tried: Tried) -> str:
     )
 
 
+def _encoder_cost(stage: Stage) -> Cost:
+    """The time is between those of CPUs with and without VNNI. Whisper-small's 8 layers are 1."""
+    from paraling.features.encoder_source import describe_encoder
+
+    asked = stage.parameters
+    width = describe_encoder(asked["model"], asked["revision"]).width
+    work = (max(asked["layers"]) + 1) / 9 * (width / 768) ** 2
+    apply_ms = 5 + work * (55 if asked["precision"] == "int8" else 140)
+    return Cost(apply_ms, columns=width * len(asked["layers"]), rate=50)
+
+
 ENCODER = Part(
     "encoder",
     "paraling.features.encoder:Encoder",
@@ -105,6 +137,7 @@ ENCODER = Part(
     settings=EncoderSettings,
     sentence=_encoder_sentence,
     resources=Resources(memory_mb=3000, slowness=10),
+    cost=_encoder_cost,
     recipe=_encoders,
     rule="extract_encoder",
 )

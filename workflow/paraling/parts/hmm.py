@@ -8,7 +8,7 @@ from pydantic import Field
 
 from paraling.errors import ParalingError
 from paraling.parts.context import Candidate, TaskContext, picked
-from paraling.parts.contract import Axis, Grid, Part, Settings, Tried, cells
+from paraling.parts.contract import Axis, Cost, Grid, Part, Settings, Tried, cells
 from paraling.parts.stage import Stage
 from paraling.sections import nearest
 from paraling.wording import either
@@ -26,7 +26,8 @@ class SequenceSettings(Settings):
         default=[64], description="The size of the projection."
     )
     projection_from: str | None = Field(
-        default=None, description="Another task of the corpus, whose labels make the projection."
+        default=None,
+        description="Another task, or `CORPUS/TASK`, whose labels make the projection.",
     )
     window_functionals: bool = Field(
         default=False, description="Add functionals over a sliding window to the LLDs."
@@ -34,6 +35,9 @@ class SequenceSettings(Settings):
 
     def implied(self) -> dict[str, Any]:
         return {"features": HMM_FEATURES} | ({"prepare": "none"} if self.preset == "paper" else {})
+
+    def teachers(self) -> list[str]:
+        return [corpus] if (corpus := (self.projection_from or "").rpartition("/")[0]) else []
 
 
 class HmmSettings(SequenceSettings):
@@ -93,10 +97,21 @@ def class_models_stage(
     return replace(last, models={"background": background})
 
 
+def _teacher(name: str, context: TaskContext) -> TaskContext:
+    """The context that the projection is fitted in."""
+    if (task := name.removeprefix(f"{context.corpus_name}/")) in context.corpus.tasks:
+        return replace(context, task=task)
+    if name not in context.teachers:
+        raise ParalingError(
+            "`projection_from` names no task of this corpus, nor one of another that is evaluated "
+            f"and has no `train_on`. {nearest(name, [*context.corpus.tasks, *context.teachers])}"
+        )
+    corpus, _, task = name.rpartition("/")
+    return replace(context, task=task, teacher=corpus, borrows=False)
+
+
 def _hmms(settings: SequenceSettings, source: Stage, context: TaskContext) -> Iterator[Candidate]:
-    if (teacher := settings.projection_from or context.task) not in context.corpus.tasks:
-        hint = nearest(teacher, context.corpus.tasks)
-        raise ParalingError(f"`projection_from` names no task of this corpus. {hint}")
+    teacher = _teacher(settings.projection_from or context.task, context)
     # The energy that seeds silence is read as it was before any speaker normalisation.
     llds = frames = source.sources[0] if source.part.by_speaker else source
     if settings.window_functionals:
@@ -111,7 +126,7 @@ def _hmms(settings: SequenceSettings, source: Stage, context: TaskContext) -> It
         axes = {"codewords": [codewords], "path": ["free" if paper else "shared"]} | axes
         axes = picked(axes, "codewords dimensions top states silence training path iterations eta")
     for cell in cells(**axes):
-        projected = projection_stage(frames, cell | first, replace(context, task=teacher))
+        projected = projection_stage(frames, cell | first, teacher)
         if isinstance(settings, HmmSettings):
             last = class_models_stage(llds, projected, cell, context)
         else:
@@ -158,6 +173,7 @@ FIRST_CODEBOOK = _part(
     "",
     "fit_codebook",
     given=("seed",),
+    cost=Cost(fit_ms=1.4, most_seconds=20_000, model_kb=350),
     holds=tuple(f"paraling.hmm.{estimator}" for estimator in _HELD),
 )
 PROJECTION = _part(
@@ -166,7 +182,7 @@ PROJECTION = _part(
     "frames",
     "Frames were stacked and projected to {dimensions} dimensions",
     "fit_projection",
-    streamed=True,
+    cost=Cost(0.5, fit_ms=1.2, model_kb=200),
 )
 QUANTISER = _part(
     "quantiser",
@@ -174,6 +190,7 @@ QUANTISER = _part(
     "frames",
     _quantiser_sentence,
     "fit_codebook",
+    cost=Cost(0.5, fit_ms=1.5, most_seconds=20_000, model_kb=350),
     given=("seed",),
 )
 BACKGROUND = _part(
@@ -182,6 +199,7 @@ BACKGROUND = _part(
     "nothing",
     "A semi-continuous HMM of {states} states was the background model (silence: {silence})",
     "train_ubm",
+    cost=Cost(fit_ms=2, model_kb=120),
     given=("seed",),
 )
 CLASS_MODELS = _part(
@@ -191,6 +209,7 @@ CLASS_MODELS = _part(
     _class_models_sentence,
     "train_hmm",
     citation="Nogueiras 2011",
+    cost=lambda stage: Cost(fit_ms=1 if stage.parameters["path"] == "shared" else 10),
     recipe=_hmms,
     regression=False,
 )
@@ -203,6 +222,7 @@ GAUSSIAN_HMM = _part(
     settings=GaussianHmmSettings,
     given=("seed",),
     libraries=("hmmlearn",),
+    cost=Cost(0.5, fit_ms=5),
     recipe=_hmms,
     regression=False,
 )
@@ -217,5 +237,6 @@ FRAME_RATIOS = _part(
         "paraling.hmm.classifier:HmmClassifier",
         *(p.estimator for p in (FIRST_CODEBOOK, PROJECTION, QUANTISER, BACKGROUND, CLASS_MODELS)),
     ),
+    cost=Cost(2, fit_ms=24, columns=4, model_kb=2000),
     cross_fitted=True,
 )

@@ -1,6 +1,6 @@
 """The front ends that describe clips for the controls and the report, and serve no system."""
 
-from paraling.parts.contract import Part
+from paraling.parts.contract import Cost, Part
 
 RECORDING_MEASURES = Part(
     "recording_measures",
@@ -8,6 +8,7 @@ RECORDING_MEASURES = Part(
     takes="audio",
     gives="vectors",
     given=("sample_rate",),
+    cost=Cost(0.5, clip_ms=2),
     offered=False,
     rule="measure_clips",
 )
@@ -17,6 +18,7 @@ VOICE_MEASURES = Part(
     takes="audio",
     gives="vectors",
     libraries=("opensmile",),
+    cost=Cost(clip_ms=55),
     offered=False,
     rule="measure_clips",
 )

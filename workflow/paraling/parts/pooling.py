@@ -9,7 +9,7 @@ from typing import Any
 from paraling.errors import ParalingError
 from paraling.features.smile_sets import PRUNABLE_SETS
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.contract import Part, Settings
+from paraling.parts.contract import Cost, Part, Settings
 from paraling.parts.front_ends import ENCODER, LLDS, SMILE_FUNCTIONALS
 from paraling.parts.stage import Stage
 
@@ -18,17 +18,19 @@ _FEWEST_CLIPS_OF_CORPUS = 10
 
 
 def _functionals(_: Settings, frames: Stage, context: TaskContext) -> Iterator[Candidate]:
-    """openSMILE takes its own from the audio, unless the system needs the frames anyway."""
+    """From the frames where we can, which is faster and shares their extraction. A plain system on
+    unprepared audio gets openSMILE's own, since published baselines have those.
+    """
     if frames.part is ENCODER:
         raise ParalingError("An encoder's `pooling` is moments or fisher_vectors.")
     name = frames.parameters["feature_set"] if frames.part is LLDS else None
     if context.pruned and name not in (None, *PRUNABLE_SETS):
         raise ParalingError(f"{name} cannot be pruned. Allowed: {', '.join(PRUNABLE_SETS)}.")
-    needs_frames = context.pruned or len(context.poolings) > 1
-    if name is None or (needs_frames and name in PRUNABLE_SETS):
+    as_published = not (context.prepare or context.pruned or len(context.poolings) > 1)
+    if name is None or (name in PRUNABLE_SETS and not as_published):
         yield Candidate({}, context.stage(FUNCTIONALS, frames, {"feature_set": name}))
     else:
-        yield Candidate({}, replace(frames, part=SMILE_FUNCTIONALS))
+        yield Candidate({}, replace(frames, part=SMILE_FUNCTIONALS, wider=None))
 
 
 FUNCTIONALS = Part(
@@ -38,6 +40,7 @@ FUNCTIONALS = Part(
     gives="vectors",
     sentence="Functionals summarised each clip's frames",
     libraries=("opensmile",),
+    cost=lambda stage: Cost(0.4, clip_ms=0.5, columns=48 * stage.sources[0].cost.columns),
     recipe=_functionals,
 )
 MOMENTS = Part(
@@ -46,6 +49,7 @@ MOMENTS = Part(
     takes="frames",
     gives="vectors",
     sentence="Means and standard deviations summarised each clip's frames",
+    cost=lambda stage: Cost(0.1, columns=2 * stage.sources[0].cost.columns),
     by_column=True,
 )
 FISHER_VECTORS = Part(
@@ -57,6 +61,7 @@ FISHER_VECTORS = Part(
     given=("seed",),
     sentence="Fisher vectors summarised each clip's frames",
     citation="Sánchez et al. 2013",
+    cost=Cost(1.2, fit_ms=7, most_seconds=400, model_kb=280),
     rule="fit_fisher_vectors",
 )
 JOIN = Part(

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from paraling.errors import ParalingError
 from paraling.parts.context import TaskContext, picked
-from paraling.parts.contract import Axis, Part, Settings, Tried, cells
+from paraling.parts.contract import Axis, Cost, Part, Settings, Tried, cells
 from paraling.parts.front_ends import LLDS
 from paraling.parts.stage import Stage
 from paraling.sections import nearest
@@ -114,6 +114,7 @@ FISHER = Part(
     gives="frames",
     learns_from="classes",
     sentence="Frames were projected on Fisher axes that were learnt from the training clips",
+    cost=Cost(0.05, fit_ms=0.1),
     rule="fit_fisher",
 )
 KMEANS = Part(
@@ -125,6 +126,7 @@ KMEANS = Part(
     settings=PruningSettings,
     given=("seed",),
     sentence="K-means divided that space into {clusters} clusters",
+    cost=Cost(0.1, fit_ms=0.2),
     rule="fit_kmeans",
 )
 MASKS = Part(
@@ -136,6 +138,7 @@ MASKS = Part(
     settings=PruningSettings,
     sentence=_masks_sentence,
     citation="Wagner, Lingenfelser and André 2012",
+    cost=Cost(0.03),
     rule="make_masks",
     job_per_fold=False,
 )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from paraling.parts.contract import Part, load_class
+from paraling.parts.contract import Cost, Part, load_class
 
 
 def digest(*values: Any) -> str:
@@ -25,6 +25,7 @@ class Stage:
     inputs: dict[str, "Stage | list[Stage]"] = field(default_factory=dict)
     models: dict[str, "Stage"] = field(default_factory=dict)  # estimators that only `fit` takes
     task: str | None = None  # whose labels it is fitted on
+    teacher: str | None = None  # another corpus that has that task; it is fitted once, there
     copies: tuple[str, ...] = ()  # the changes that its training clips are also taken with
     borrows: bool = False  # whether it is also fitted on the clips that a fold may borrow
     # The distributions and the modules that it runs beyond its part's.
@@ -45,7 +46,7 @@ class Stage:
             for name, given in (self.inputs | self.models).items()
         }
         short_cuts = [stage and stage.signature for stage in (self.unmasked, self.wider)]
-        fitting = self.task, self.copies, self.borrows
+        fitting = self.task, self.teacher, self.copies, self.borrows
         return digest(self.part.name, self.parameters, graph, fitting, short_cuts)
 
     @cached_property
@@ -67,9 +68,25 @@ class Stage:
         own = not (self.part.fitted or self.part.by_speaker or self.part.gives == "scores")
         return own and all(parent.is_per_clip for parent in self.parents)
 
-    @property
+    @cached_property
+    def cost(self) -> Cost:
+        return self.part.cost(self) if callable(self.part.cost) else self.part.cost
+
+    @cached_property
+    def has_stored_output(self) -> bool:
+        """Frames and vectors that depend on the fold would fill a disk. Their readers make them."""
+        return self.is_per_clip or self.part.gives in ("masks", "scores") or self.part.cross_fitted
+
+    @cached_property
     def has_job_per_fold(self) -> bool:
-        return self.part.fitted and self.part.job_per_fold
+        """A cheap part is cheap no longer if it has to apply a learnt pooling first."""
+        poolings = [s for s in lineage(self)[:-1] if s.part.gives == "vectors"]
+        applies = any(s.part.rule is not None and s.part.fitted for s in poolings)
+        return self.part.fitted and (self.part.job_per_fold or applies)
+
+    def fitted_in(self, fold: str) -> str:
+        """The fold whose estimator serves this one."""
+        return "all" if self.teacher else fold
 
     def __hash__(self) -> int:
         return hash(self.signature)

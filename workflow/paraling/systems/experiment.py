@@ -44,6 +44,7 @@ class Experiment:
             stage
             for stage in set().union(*graphs)
             if stage.parents
+            and not stage.teacher
             and (stage.part.gives == "scores" or not (stage in common or stage.is_per_clip))
         }
 
@@ -51,7 +52,7 @@ class Experiment:
     def per_fold(self) -> set[Stage]:
         """The stages whose output depends on the fold, of all settings that may be chosen."""
         stages = lineage(*(self.candidates[number].last for number in self.selectable))
-        return {stage for stage in stages if stage.parents and not stage.is_per_clip}
+        return {s for s in stages if s.parents and not (s.is_per_clip or s.teacher)}
 
     @property
     def family(self) -> list["Experiment"]:
@@ -93,6 +94,11 @@ class Experiment:
         for part, values in tried.items():
             own = dict(self.system.own) if part is self.system.part else {}
             sentences.append(part.methods(own | values))
+        for teacher, task in {(s.teacher, s.task) for s in stages if s.teacher}:
+            taught = listing(
+                dict.fromkeys(s.part.name.replace("_", " ") for s in stages if s.teacher)
+            )
+            sentences.append(f"The {taught} came from the training clips of {teacher}/{task}")
         if any(candidate.role == "fallback" for candidate in self.candidates):
             sentences.append("Pruning was kept only where it gained over one paired standard error")
         return " ".join(f"{sentence}." for sentence in sentences if sentence)
@@ -161,6 +167,11 @@ def _context(
         devel=[dataset.clips[n] for n in sorted(devel)],
         unused=[c for n, c in enumerate(dataset.clips) if n not in used and c.corpus in sources],
         corpora=[*config.corpora],
+        teachers=[
+            f"{each.corpus}/{each.name}"
+            for each in dataset.tasks
+            if dataset.clips[each.folds[0].train[0]].corpus == each.corpus
+        ],
         columns=dataset.columns,
         notes=dataset.notes,
         prepare=[c.model_dump(mode="json") for c in getattr(system.shared, "prepare", [])],

@@ -7,7 +7,7 @@ from typing import Any
 
 from paraling.errors import ParalingError
 from paraling.parts.context import Candidate, TaskContext
-from paraling.parts.front_ends import LLDS
+from paraling.parts.front_ends import lld_stage
 from paraling.parts.fusion import MEAN_SCORES
 from paraling.parts.hmm import FRAME_RATIOS, HMM_FEATURES
 from paraling.parts.pooling import (
@@ -116,8 +116,7 @@ def _classified(
     for pooled in itertools.product(*options):
         blocks = [candidate.last for candidate in pooled] or [frames]
         if shared.frame_ratios:
-            llds = context.stage(LLDS, context.source(LLDS), {"feature_set": HMM_FEATURES})
-            ratios = context.stage(FRAME_RATIOS, llds)
+            ratios = context.stage(FRAME_RATIOS, lld_stage(HMM_FEATURES, context))
             extra = context.stage(FUNCTIONALS, ratios, {"feature_set": None})
             blocks[0] = context.stage(JOIN, [blocks[0], extra])
         if shared.speaker_normalisation:

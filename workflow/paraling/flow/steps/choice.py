@@ -118,7 +118,7 @@ def _pruning_exhibit(devel: _Devel, number: int) -> dict[str, Any]:
         "setting": setting,
         "centres": chain.estimator(clusters).centres_[:, :2],
         "cluster_class": chain.estimator(masks).cluster_class_,
-        "hop": chain.output(clusters).hop,
+        "hop": chain.timing(masks)[1],
         "keep": keep.joined(),
         "lengths": keep.lengths,
         "offset": chain.columns(masks, "offset")["offset"][chain.held_rows],

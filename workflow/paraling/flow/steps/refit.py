@@ -31,20 +31,20 @@ def chosen_chain(
 def refit(plan: Plan, outputs: list[Path], experiment: Experiment, fold: str) -> None:
     choice = read_choices(plan, experiment)[fold]
     chain, last = chosen_chain(plan, experiment, "final", fold, choice)
-    table = table_of(chain, last)
+    table = table_of(chain, last, described=True)
     for scope in plan.variations(experiment):
         table[scores_column(scope)] = to_column(_varied_scores(chain, last, scope, experiment))
     for masks in masks_below(last)[:1]:
         table["keep"] = to_column(chain.output(masks).take(chain.held_rows))
     if table.keys() & {"keep", "path"}:  # columns with a value for each frame
-        table["offset"] = chain.offsets(last)[chain.held_rows]
+        table["offset"] = chain.timing(last)[0][chain.held_rows]
     with writing(outputs[0]) as writer:
         writer.write(table)
 
     # For the report: a linear classifier's weights, if all have a name, and training curves.
     estimator = chain.estimator(last)
     insight: dict[str, Any] = {}
-    weights = getattr(estimator, "feature_weights_", None)
+    weights: Any = getattr(estimator, "feature_weights_", None)
     names = None if weights is None else chain.feature_names(last.sources[0])
     if names and np.shape(weights) == (len(names),):
         insight["weights"] = {"names": names, "values": weights}

@@ -1,10 +1,9 @@
-"""Fit one stage and apply it: the step behind every rule between extraction and the choice."""
+"""Fit one stage: the step behind every rule between extraction and the choice."""
 
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from paraling.flow.plan import Plan, Scope
@@ -26,8 +25,8 @@ def fit_stage(
             if ".state" in files:
                 estimators[fold] = chain.estimator(stage)
             if writer:
-                writer.write(table_of(chain, stage))
-            elif stage.part.gives == "frames" and not stage.part.streamed:
+                writer.write(table_of(chain, stage, described=stage.part.gives == "masks"))
+            elif stage.has_stored_output:
                 output = chain.output(stage)
                 frames[fold] = {"joined": output.joined()} | {
                     name: getattr(output, name) for name in ("lengths", "hop", "names")
@@ -37,26 +36,20 @@ def fit_stage(
         save_state(files[".state"], estimator=estimators, frames=frames)
 
 
-def table_of(chain: StoredChain, stage: Stage) -> dict[str, Any]:
-    """The stage's output for one fold, and what its estimator's `describe` tells of each clip.
-
-    A pruned pooling lists only the clips that lost frames.
-    """
-    rows, values = (
-        chain.changed_rows(stage) if stage.unmasked else (chain.rows(stage), chain.output(stage))
-    )
+def table_of(chain: StoredChain, stage: Stage, *, described: bool) -> dict[str, Any]:
+    """The stage's output for one fold, and perhaps what its `describe` tells of each clip."""
+    rows, values = chain.rows(stage), chain.output(stage)
     texts = {
         "changes": [" ".join(chain.variants[row].changes) for row in rows],
         "fold": [chain.fold] * len(rows),
         "role": ["fit" if row < len(chain.labels) else "held" for row in rows],
     }
     describe = getattr(chain.estimator(stage), "describe", None)
-    columns = chain.call(describe, stage, rows) if describe else {}
+    columns = chain.call(describe, stage, rows) if describe and described else {}
     is_mask = stage.part.gives == "masks"
-    columns |= {"keep": values, "offset": chain.offsets(stage)} if is_mask else {"values": values}
+    columns |= {"keep": values, "offset": chain.timing(stage)[0]} if is_mask else {"values": values}
     return (
         identity_columns([chain.clips[row] for row in rows])
         | {name: pa.array(column, pa.string()) for name, column in texts.items()}
-        | {"row": np.asarray(rows, np.int64)}
         | {name: to_column(column) for name, column in columns.items()}
     )

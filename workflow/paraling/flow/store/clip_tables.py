@@ -25,11 +25,12 @@ class Writer:
     def write(self, columns: Mapping[str, Any]) -> None:
         """Add one row group."""
         table = pa.table(columns)
-        # Floats gain little from dictionaries or compression, which would cost most of the time.
+        # Features gain little from dictionaries or compression, which would cost most of the time.
+        # A fold's table is mostly masks and clips' names.
         self._parquet = self._parquet or pq.ParquetWriter(
             self._path,
             table.schema,
-            compression="none",
+            compression="zstd" if "fold" in columns else "none",
             use_dictionary=_TEXT_COLUMNS,
             write_statistics=False,
         )

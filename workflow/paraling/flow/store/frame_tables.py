@@ -1,6 +1,6 @@
 """A shard's frames as Parquet: one row per frame, in row groups of whole clips."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from paraling.flow.store.clip_tables import (
     to_fixed_lists,
     writing,
 )
-from paraling.flow.store.memory import MEMORY
+from paraling.flow.store.memory import SHARDS
 
 GROUP_VALUES = 4_000_000
 MOST_NAMED_COLUMNS = 256  # wider frames, an encoder's, are one list column
@@ -48,10 +48,13 @@ def write_frames(path: Path, clips: list[Clip], extracted: Iterable[tuple[Frames
 
 
 class FrameShard:
-    def __init__(self, path: Path) -> None:
+    """A shard's frames: all their columns, or those of these `names`."""
+
+    def __init__(self, path: Path, names: tuple[str, ...] | None = None) -> None:
         self.path = path
         layout = read_annotation(path)
-        self.names: tuple[str, ...] | None = layout["names"] and tuple(layout["names"])
+        self._stored: list[str] = layout["names"] or []
+        self.names = names or tuple(self._stored) or None
         self.offsets: list[float] = layout["offsets"]
         self._as_lists: bool = layout["as_lists"]
         self.hop: float = layout["hop"]
@@ -64,19 +67,27 @@ class FrameShard:
 
     def read(self, position: int) -> np.ndarray:
         group, start = self._starts[position]
-        values = MEMORY.recall((self.path, group), lambda: self._read_group(group))
+        values = SHARDS.recall((self, group), lambda: self._read_group(group))
         return values[start : start + self.lengths[position]]
 
     def _read_group(self, group: int) -> np.ndarray:
         with pq.ParquetFile(self.path) as file:
             wanted = ["values"] if self._as_lists else list(self.names or ())
             table = file.read_row_group(group, wanted, use_threads=False)
-        if self._as_lists:
-            return from_fixed_lists(table["values"])
-        return _transposed(np.stack([column.to_numpy() for column in table.columns]))
+        if not self._as_lists:
+            return _transposed(np.stack([column.to_numpy() for column in table.columns]))
+        values = from_fixed_lists(table["values"])
+        if self.names and len(self.names) < len(self._stored):
+            return some_columns(values, self._stored, self.names)
+        return values
 
 
 open_shard = cache(FrameShard)
+
+
+def some_columns(values: np.ndarray, names: Sequence[str], wanted: Sequence[str]) -> np.ndarray:
+    position = {name: number for number, name in enumerate(names)}
+    return values.take([position[name] for name in wanted], axis=1)
 
 
 def _transposed(values: np.ndarray) -> np.ndarray:

@@ -2,27 +2,35 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
-
-import numpy as np
-
-BUDGET_BYTES = 700_000_000
+from typing import Any
 
 
 class Memory:
-    """Least recently used arrays leave first. A worker lives for one run, so none goes stale."""
+    """What was used least recently leaves first. A worker lives for one run, so none goes stale."""
 
-    def __init__(self) -> None:
-        self._arrays: OrderedDict[Hashable, np.ndarray] = OrderedDict()
+    def __init__(self, budget_bytes: int) -> None:
+        self.budget_bytes = budget_bytes
+        self._kept: OrderedDict[Hashable, tuple[Any, int]] = OrderedDict()
         self._bytes = 0
 
-    def recall(self, key: Hashable, read: Callable[[], np.ndarray]) -> np.ndarray:
-        if key not in self._arrays:
-            self._arrays[key] = array = read()
-            self._bytes += array.nbytes
-            while self._bytes > BUDGET_BYTES and len(self._arrays) > 1:
-                self._bytes -= self._arrays.popitem(last=False)[1].nbytes
-        self._arrays.move_to_end(key)
-        return self._arrays[key]
+    def get(self, key: Hashable) -> Any:
+        if key not in self._kept:
+            return None
+        self._kept.move_to_end(key)
+        return self._kept[key][0]
+
+    def keep(self, key: Hashable, value: Any, size: int) -> None:
+        self._bytes += size - self._kept.pop(key, (None, 0))[1]
+        self._kept[key] = value, size
+        while self._bytes > self.budget_bytes and len(self._kept) > 1:
+            self._bytes -= self._kept.popitem(last=False)[1][1]
+
+    def recall(self, key: Hashable, read: Callable[[], Any]) -> Any:
+        """The array that `read` gives, or gave before."""
+        if (array := self.get(key)) is None:
+            self.keep(key, array := read(), array.nbytes)
+        return array
 
 
-MEMORY = Memory()
+SHARDS = Memory(700_000_000)  # what was read from the shards' files
+FOLDS = Memory(200_000_000)  # frames and vectors that depend on a fold, and that no file holds

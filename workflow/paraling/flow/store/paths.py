@@ -21,7 +21,7 @@ def shard_name(stage: Stage, corpus: str, changes: tuple[str, ...], shard: int) 
 
 def stage_name(plan: Plan, stage: Stage, scope: Scope, fold: str) -> str:
     scope = plan.owner(stage, scope)
-    folds = slug(fold) if stage.has_job_per_fold else "folds"
+    folds = slug(stage.fitted_in(fold)) if stage.has_job_per_fold else "folds"
     setting = _spelt(stage, scope.copies)
     return f"{slug(scope.corpus)}/{slug(scope.task)}/{scope.phase}/{setting}/{folds}"
 
@@ -40,7 +40,7 @@ def state_file(rule: str | None, name: str) -> str:
 
 
 def stage_files(rule: str, stage: Stage, name: str) -> list[str]:
-    has_table = stage.is_per_clip or stage.part.gives in ("masks", "vectors", "scores")
+    has_table = stage.is_per_clip or stage.part.gives in ("masks", "scores")
     has_state = stage.part.fitted and stage.part.gives != "scores"
     return [table_file(rule, name)] * has_table + [state_file(rule, name)] * has_state
 
@@ -71,7 +71,8 @@ def log_file(job_id: str) -> str:
 def _spelt(last: Stage, changes: tuple[str, ...]) -> str:
     """The stages up to `last`, each by its parameters that are not defaults, and a digest."""
     pieces = [_words(json.loads(change)[1]) for change in changes]
-    for stage in lineage(last):
+    joint = {stage.wider for stage in lineage(last) if stage.part.gives == "frames"}
+    for stage in (stage for stage in lineage(last) if stage not in joint):
         fields = stage.part.settings.model_fields
         is_step = stage.part.fitted and stage.part.gives in ("frames", "masks", "nothing")
         words = [stage.part.name] if stage == last or (stage.parents and not is_step) else []

@@ -9,6 +9,8 @@ from paraling.files import file_digest, written_atomically
 from paraling.flow.plan import PRIVATE, Job
 from paraling.parts.stage import digest
 
+_CAUSES = ("settings or labels", "clips", "code or libraries")
+
 
 def write_stamp(folder: Path, job_id: str, files: Iterable[str] = (), **facts: Any) -> None:
     """Without a `key` among the facts, it only records that these files are the job's."""
@@ -55,6 +57,19 @@ def is_current(folder: Path, job: Job) -> bool:
         _size(folder / name) == size and file_digest(folder / name) == known
         for (name, size), known in zip(stamp["sizes"].items(), stamp["digests"], strict=True)
     )
+
+
+def why_outdated(folder: Path, job: Job) -> str | None:
+    """In words that follow a count of jobs. Only `is_current` reads the files for damage."""
+    stamp = read_stamp(folder, job.id) or {}
+    if "key" not in stamp:
+        return "not yet made"
+    if stamp["key"] == job.key:
+        is_whole = all(_size(folder / name) == size for name, size in stamp["sizes"].items())
+        return None if is_whole else "with files missing or edited"
+    causes = zip(_CAUSES, job.causes, stamp.get("causes", ("", "", "")), strict=True)
+    changed = [words for words, now, before in causes if now != before]
+    return f"with changed {changed[-1]}" if changed else "after earlier jobs"
 
 
 def _size(path: Path) -> int | None:

@@ -1,6 +1,7 @@
 """A chain that reads what earlier jobs have written, and computes only the job's own stages."""
 
 from collections.abc import Set
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from paraling.flow.plan import FoldClips, Plan, Scope
 from paraling.flow.store import paths
 from paraling.flow.store.clip_audio import prepared_signals
 from paraling.flow.store.clip_tables import read_columns
-from paraling.flow.store.frame_tables import open_shard
-from paraling.flow.store.memory import MEMORY
+from paraling.flow.store.frame_tables import FrameShard, open_shard, some_columns
+from paraling.flow.store.memory import FOLDS, SHARDS
 from paraling.parts.chain import Chain
 from paraling.parts.contract import AUDIO, CLIPS, SYSTEM
 from paraling.parts.stage import Stage, lineage
@@ -36,13 +37,16 @@ class ShardChain(Chain):
             return self.clips
         if stage.part is AUDIO:
             return [signal for signal, _ in prepared_signals(self.plan, stage, self.variants)]
-        if stage.wider:
-            return self._some_columns(stage, stage.wider)
-        if stage in self.own or not self.plan.rule_of(stage) or not stage.is_per_clip:
+        if stage.wider and stage.part.gives == "vectors":
+            every, wanted = (self.feature_names(each) or () for each in (stage.wider, stage))
+            return some_columns(self.output(stage.wider), every, wanted)
+        stored = stage.wider or stage
+        if stored in self.own or not self.plan.rule_of(stored) or not stage.is_per_clip:
             return super().compute(stage)
         if stage.part.gives == "vectors":
             return np.stack([_shard_vectors(path)[row] for path, row in self._places(stage)])
-        shards = [(open_shard(path), row) for path, row in self._places(stage)]
+        names = tuple(self.feature_names(stage) or ()) if stage.wider else None
+        shards = self._frame_shards(stored, names)
         return Frames(
             lambda clip: shards[clip][0].read(shards[clip][1]),
             np.array([shard.lengths[row] for shard, row in shards]),
@@ -50,10 +54,17 @@ class ShardChain(Chain):
             shards[0][0].names,
         )
 
-    def offsets(self, stage: Stage) -> np.ndarray:
-        """The second of each clip at which the frames below this stage start."""
-        front_end = next(s for s in lineage(stage) if s.part.gives == "frames")
-        return np.array([open_shard(path).offsets[row] for path, row in self._places(front_end)])
+    def timing(self, stage: Stage) -> tuple[np.ndarray, float]:
+        """The second of each clip at which the frames below this stage start, and their hop."""
+        shards = self._frame_shards(next(s for s in lineage(stage) if s.part.gives == "frames"))
+        return np.array([shard.offsets[row] for shard, row in shards]), shards[0][0].hop
+
+    def _frame_shards(
+        self, stage: Stage, names: tuple[str, ...] | None = None
+    ) -> list[tuple[FrameShard, int]]:
+        places = self._places(stage)
+        shards = {path: open_shard(path, names) for path in dict(places)}
+        return [(shards[path], row) for path, row in places]
 
     def _places(self, stage: Stage) -> list[tuple[Path, int]]:
         """Each clip's shard file, and its position there."""
@@ -64,14 +75,6 @@ class ShardChain(Chain):
             for shard in set(shards)
         }
         return [(files[s], places[v.clip][2]) for s, v in zip(shards, self.variants, strict=True)]
-
-    def _some_columns(self, stage: Stage, wider: Stage) -> Any:
-        names = tuple(self.feature_names(stage) or ())
-        position = {name: number for number, name in enumerate(self.feature_names(wider) or ())}
-        columns, output = np.array([position[name] for name in names]), self.output(wider)
-        if not isinstance(output, Frames):
-            return output.take(columns, axis=1)
-        return output.map(lambda values: values.take(columns, axis=1), names)
 
 
 class StoredChain(ShardChain):
@@ -110,6 +113,13 @@ class StoredChain(ShardChain):
             return np.array([bool(copies & {*self.variants[row].changes}) for row in rows])
         return super().fact(name, rows)
 
+    def unfitted(self, stage: Stage) -> Any:
+        """A grid's settings share what they `recall`, such as the SVM's Gram matrix."""
+        if hasattr(estimator := stage.new_estimator(), "recall"):
+            grid = replace(stage, parameters={}), self.scope, self.fold
+            estimator.recall = lambda key, compute: FOLDS.recall((grid, key), compute)
+        return estimator
+
     def fit(self, stage: Stage) -> Any:
         is_stored = self.plan.rule_of(stage) and stage not in self.own
         return self._state(stage, "estimator") if is_stored else super().fit(stage)
@@ -121,13 +131,11 @@ class StoredChain(ShardChain):
             column = paths.scores_column(self.scope)
             return read_columns(table, 0, column)[column]
         if stage.unmasked:
-            rows, changed = self.changed_rows(stage)
-            vectors = self.output(stage.unmasked).copy()
-            vectors[rows] = changed
-            return vectors
-        is_stored = self.plan.rule_of(stage) and not (stage in self.own or stage.part.streamed)
-        if stage.is_per_clip or not is_stored:
+            return self._pooled_after_pruning(stage, stage.unmasked)
+        if stage.is_per_clip or stage in self.own or stage.part.rule is None:
             return super().compute(stage)
+        if not stage.has_stored_output:
+            return self._remembered(stage)
         if stage.part.gives == "frames":
             saved = self._state(stage, "frames")
             empty = Frames(np.asarray, saved["lengths"], saved["hop"])
@@ -135,15 +143,36 @@ class StoredChain(ShardChain):
         columns = self.columns(stage, "values", "keep")
         return Frames.of(columns["keep"]) if stage.part.gives == "masks" else columns["values"]
 
-    def changed_rows(self, pooling: Stage) -> tuple[np.ndarray, np.ndarray]:
-        """The clips that lose a frame to the pooling's masks, and their vectors."""
-        if pooling not in self.own:
-            columns = self.columns(pooling, "row", "values")
-            return columns["row"], columns["values"]
-        rows = np.flatnonzero([not mask.all() for mask in self.output(pooling.sources[1]).arrays()])
-        if len(rows):
-            return rows, self.call(self.estimator(pooling).transform, pooling, rows)
-        return rows, self.output(pooling.parents[-1])[:0]
+    def _remembered(self, stage: Stage) -> Any:
+        """An output that no file holds. The next job of this worker is likely to read it too."""
+        if (output := FOLDS.get(key := (stage, self.scope, self.fold))) is None:
+            output = super().compute(stage)
+            is_frames = isinstance(output, Frames)
+            size = output.read(0)[:1].nbytes * output.lengths.sum() if is_frames else output.nbytes
+            if size > FOLDS.budget_bytes:
+                return output
+            if is_frames:  # or they would be computed anew whenever a clip is read
+                output = replace(output, read=[*output.arrays()].__getitem__)
+            FOLDS.keep(key, output, size)
+        return output if isinstance(output, Frames) else output.copy()
+
+    def _pooled_after_pruning(self, pooling: Stage, unmasked: Stage) -> np.ndarray:
+        """Only the clips are pooled that lose a frame, and that have not had this mask before."""
+        vectors, new = self.output(unmasked).copy(), {}
+        for row, mask in enumerate(self.output(pooling.sources[1]).arrays()):
+            if not mask.all():
+                key = unmasked, self.variants[row], np.packbits(mask).tobytes()
+                if (known := FOLDS.get(key)) is None:
+                    new[row] = key
+                else:
+                    vectors[row] = known
+        if new:
+            vectors[[*new]] = self.call(
+                self.estimator(pooling).transform, pooling, np.array([*new])
+            )
+        for row, key in new.items():
+            FOLDS.keep(key, vectors[row].copy(), vectors[row].nbytes)
+        return vectors
 
     def columns(self, stage: Stage, *names: str) -> dict[str, Any]:
         """From the stage's table, for this fold."""
@@ -151,7 +180,7 @@ class StoredChain(ShardChain):
         return read_columns(self._file(stage, paths.table_file), group, *names)
 
     def _state(self, stage: Stage, entry: str) -> Any:
-        return load_state(self._file(stage, paths.state_file), entry)[self.fold]
+        return load_state(self._file(stage, paths.state_file), entry)[stage.fitted_in(self.fold)]
 
     def _file(self, stage: Stage, path_of: Any) -> Path:
         name = paths.stage_name(self.plan, stage, self.scope, self.fold)
@@ -159,4 +188,4 @@ class StoredChain(ShardChain):
 
 
 def _shard_vectors(path: Path) -> np.ndarray:
-    return MEMORY.recall(path, lambda: read_columns(path, 0, "values")["values"])
+    return SHARDS.recall(path, lambda: read_columns(path, 0, "values")["values"])
