@@ -26,18 +26,20 @@ CONDITIONS = {"clean": None, "white": 15, "room noise": 15}
 def trained(corpus: str, systems: list[str], home: Path) -> tuple[dict[str, Path], pd.DataFrame]:
     """Each system's model, and the rows of the speakers whom they have not heard."""
     task, rows = SUITE[corpus][0], pd.read_csv(manifest_of(corpus), dtype=str)
-    rows = rows.assign(file=[manifest_of(corpus).parent / file for file in rows["file"]])
+    audio = manifest_of(corpus).parent
     speakers = np.random.default_rng(0).permutation(sorted({*rows["speaker"]}))
     unheard, devel, _ = np.split(speakers, [-(-len(speakers) // 4), len(speakers) // 2])
-    heard = rows[~rows["speaker"].isin(unheard)]
-    heard = heard.assign(split=np.where(heard["speaker"].isin(devel), "devel", "train"))
+    is_unheard, is_devel = (rows["speaker"].isin(each) for each in (unheard, devel))
+    heard = rows.assign(split=np.select([is_unheard, is_devel], ["test", "devel"], "train"))
+    heard.loc[is_unheard, task] = ""
     files = {name: home / f"results/models/{corpus}/{task}/{name}.model" for name in systems}
     if not all(file.exists() for file in files.values()):
-        keys = {"manifest": "heard.csv", "tasks": [task]}
+        keys = {"manifest": "heard.csv", "audio": str(audio), "tasks": [task]}
         config = write_config(home, {corpus: keys}, {name: name for name in systems})
         heard.to_csv(home / "heard.csv", index=False)
         cost_of(*PARALING, "train", config, "--cores", 1)
-    return files, rows[rows["speaker"].isin(unheard)].sample(frac=1, random_state=0)
+    rows = rows.assign(file=[audio / file for file in rows["file"]])
+    return files, rows[is_unheard].sample(frac=1, random_state=0)
 
 
 def uar(labels: np.ndarray, predictions: list[str]) -> float:

@@ -1,6 +1,5 @@
 """`paraling check`: every fault of a config and its corpora, and what a run would take."""
 
-from functools import partial
 from pathlib import Path
 
 from paraling.flow.forecast import Forecast
@@ -20,8 +19,7 @@ def check(config: Path) -> None:
             f"{len(speakers):,} speakers, {task.protocol}."
         )
     print(*lines, "No faults in the config or the corpora.", sep="\n")
-    is_outdated = partial(why_outdated, plan.folder)
-    jobs = plan.jobs_for(*filter(is_outdated, plan.goal_jobs("all")))
-    forecast = Forecast(plan, filter(is_outdated, jobs))
+    goals = [job for job in plan.goal_jobs("all") if why_outdated(plan.folder, job)]
+    forecast = Forecast(plan, plan.jobs_for(*goals), if_outdated=True)
     print(forecast.text(), flush=True)
     forecast.check_disk()

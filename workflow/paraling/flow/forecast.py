@@ -4,7 +4,7 @@ import shutil
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, partial
 
 from paraling.errors import ParalingError
 from paraling.flow.plan import Job, Plan
@@ -14,7 +14,7 @@ from paraling.wording import counted, duration_text, first_few, size_text
 
 _PROBE_SECONDS = 0.0115  # what `_slowness` times, on the CPU that the parts' costs are from
 _JOB_SECONDS, _JOB_BYTES = 0.06, 15_000  # scheduling a job; its log, stamp and records
-_CLIP_BYTES = 100  # a row of scores
+_CLIP_BYTES = {"masks": 40, "scores": 15}  # for each clip of a fold, though few are scored
 _FITTED_SHARE = 0.8  # of a fold's clips
 # The jobs that sum up have no stages. They take these seconds, and these bytes for each clip.
 _SUMMING_UP = {"evaluate": (1.0, 1000.0), "write_report": (8, 2000), "train_model": (5, 0)}
@@ -30,8 +30,9 @@ _ACTIVITIES = {
 class Forecast:
     """Of some jobs of a plan. `seconds` has each one's CPU time on this machine."""
 
-    def __init__(self, plan: Plan, jobs: Iterable[Job]) -> None:
-        self._plan, wanted = plan, set(jobs)
+    def __init__(self, plan: Plan, jobs: Iterable[Job], *, if_outdated: bool = False) -> None:
+        self._plan, self._why = plan, cache(partial(why_outdated, plan.folder))
+        wanted = set(filter(self._why, jobs) if if_outdated else jobs)
         self._worked_on = cache(self._stages_of)
         needs = {job: self._needs(job) for job in plan.jobs.values() if job in wanted}
         slowness = _slowness()
@@ -77,14 +78,14 @@ class Forecast:
         names = {job.arguments["experiment"].name for job in jobs if "experiment" in job.arguments}
         names = names or {n for own in {job.stages for job in jobs} for s in own for n in users[s]}
         systems = f" for {first_few(sorted(names))}" if names else ""
-        reasons = Counter(why_outdated(self._plan.folder, job) or "asked for" for job in jobs)
+        reasons = Counter(self._why(job) or "asked for" for job in jobs)
         why = "; ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
         seconds = sum(self.seconds[job] for job in jobs)
         return f"{activity}{systems}: {duration_text(seconds)} ({why})"
 
     def _needs(self, job: Job) -> tuple[float, float]:
         """CPU seconds on the machine of the parts' costs, and bytes."""
-        seconds, clip_bytes = _SUMMING_UP.get(job.rule, (0, _CLIP_BYTES))
+        seconds, clip_bytes = _SUMMING_UP.get(job.rule, (0, _CLIP_BYTES.get(job.gives, 0)))
         seconds, size = seconds + _JOB_SECONDS, _JOB_BYTES + clip_bytes * job.clips
         folds = len(job.arguments.get("folds", ())) or 1
         experiment = job.arguments.get("experiment")

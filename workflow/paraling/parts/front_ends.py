@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -119,13 +120,15 @@ def _encoder_sentence(tried: Tried) -> str:
 
 
 def _encoder_cost(stage: Stage) -> Cost:
-    """The time is between those of CPUs with and without VNNI. Whisper-small's 8 layers are 1."""
+    """The work is 1 for Whisper-small's 8 layers. int8 gains little on an x86 CPU without VNNI."""
     from paraling.features.encoder_source import describe_encoder
 
     asked = stage.parameters
     width = describe_encoder(asked["model"], asked["revision"]).width
     work = (max(asked["layers"]) + 1) / 9 * (width / 768) ** 2
-    apply_ms = 5 + work * (55 if asked["precision"] == "int8" else 140)
+    cpu = path.read_text() if (path := Path("/proc/cpuinfo")).exists() else ""
+    is_fast = asked["precision"] == "int8" and ("vnni" in cpu or "sse2" not in cpu)
+    apply_ms = 5 + work * (40 if is_fast else 125)
     return Cost(apply_ms, columns=width * len(asked["layers"]), rate=50)
 
 
