@@ -11,6 +11,7 @@ from deployment import PARALING, SMALL_CONFIG
 pytestmark = pytest.mark.slow
 
 REFUSE = 'echo "sbatch: error: invalid partition specified" >&2; exit 1'
+ONE_GROUP = "--until extract_functionals"  # the controls' measures would be a second
 PROGRAMS = {
     "sbatch": "echo 7",
     "sacct": 'case "$*" in *JobIdRaw*) echo "7|RUNNING" ;; esac',
@@ -80,13 +81,13 @@ def cluster(tmp_path, results):
 )
 def test_a_failed_submission_ends_the_run_with_its_reason(cluster, options, programs, reason):
     cluster.mock(**programs)
-    assert cluster.run(options).count(reason) == 1
+    assert cluster.run(f"{ONE_GROUP} {options}").count(reason) == 1
 
 
 @pytest.mark.parametrize("state", ["CANCELLED by 1000", "PREEMPTED", "NOT_YET_INVENTED"])
 def test_any_final_state_is_a_failure_that_is_retried(cluster, state):
     cluster.mock(sacct=PROGRAMS["sacct"].replace("RUNNING", state))
-    printed = cluster.run("--retries 1")
+    printed = cluster.run(f"{ONE_GROUP} --retries 1")
     assert state in printed and "7.log" in printed and len(cluster.requests) == 2
 
 
@@ -110,7 +111,8 @@ def test_the_run_outlasts_a_requeued_job_and_a_failing_sacct(cluster):
 def test_a_group_sums_only_what_its_jobs_use_up(cluster, gpu):
     cluster.mock(sbatch=REFUSE)
     cluster.run(
-        f"--retries 0 --default-resources mem_mb_per_cpu=3000 slurm_account=4711 nodes=1 {gpu}"
+        f"{ONE_GROUP} --retries 0 "
+        f"--default-resources mem_mb_per_cpu=3000 slurm_account=4711 nodes=1 {gpu}"
     )
     (request,) = cluster.requests
     for asked in "--gpus=1", "--mem-per-cpu 3000", "-A 4711", "--nodes=1", "--cpus-per-task=4":
@@ -124,7 +126,7 @@ def test_the_jobs_of_a_group_do_not_take_turns_for_what_they_share(tmp_path):
         srun=f'while [ "${{1#-}}" != "$1" ]; do shift; done; exec "$@" >{tmp_path}/step.log 2>&1',
         sacct=PROGRAMS["sacct"].replace("RUNNING", "COMPLETED"),
     )
-    cluster.run("--until extract_functionals --default-resources gpu=1 mem_mb_per_cpu=3000", 0)
+    cluster.run(f"{ONE_GROUP} --default-resources gpu=1 mem_mb_per_cpu=3000", 0)
     at_once = re.findall(r"Execute (\d+) jobs", (tmp_path / "step.log").read_text())
     assert int(at_once[0]) > 1 or os.cpu_count() == 1
 
@@ -145,7 +147,7 @@ def test_a_parts_threads_and_gpus_reach_sbatch(cluster, tmp_path, monkeypatch):
     systems = str({name: {"type": "svm", "features": name} for name in parts})
     cluster.config.write_text(cluster.config.read_text().replace("[baseline]", systems))
     cluster.mock(sbatch=REFUSE)
-    cluster.run("--retries 0")
+    cluster.run("--until extract_features --retries 0")
     asked = {
         (*re.findall(r"--comment rule_extract_features_(\dx\d|wildcards)", request), *found)
         for request in cluster.requests

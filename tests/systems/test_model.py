@@ -129,7 +129,7 @@ def test_an_encoder_is_named_and_computes_only_the_chosen_layers(tmp_path):
     _, encoder, *_ = model.estimators.values()
     assert (encoder.model, len(encoder.revision)) == ("openai/whisper-tiny", 40)
     assert encoder.layers == [int(model.about["setting"]["layers"])]
-    assert trained.files["encoder"].stat().st_size < 100_000
+    assert trained.files["encoder"].stat().st_size < 200_000  # its weights would be megabytes
 
     encoder.model = str(tmp_path / "moved")
     model.save(tmp_path / "moved.model")

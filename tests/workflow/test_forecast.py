@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import termios
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 
@@ -73,8 +72,7 @@ def test_a_run_that_cannot_fit_is_refused_unless_it_replaces_as_much(project, mo
     project.configure(["pruned"]).run_inline(target="all")
     plan = project.plan()
     forecast = Forecast(plan, plan.jobs_for(*plan.goal_jobs("all")))
-    free = SimpleNamespace(free=0.8 * forecast.bytes)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: free)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: (1e12, 1e12, 0.8 * forecast.bytes))
     forecast.check_disk()
     shutil.rmtree(project.results)
     with pytest.raises(ParalingError, match=r"needs about .* free"):

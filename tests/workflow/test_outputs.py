@@ -90,7 +90,8 @@ def test_a_projection_comes_from_another_corpus_and_its_training_clips_alone(tmp
     assert len([*results.glob("work/fit_projection/other/quality/teach/*/*")]) == 2
     assert "training clips of other/quality" in project.plan().experiments[0].methods()
     clip = project.manifest.parent / project.rows[0]["file"]
-    assert load_model(results / "models/c/arousal/hmm.model").scores([clip]).shape == (1, 2)
+    model = load_model(results / "models/c/arousal/hmm.model")
+    assert model.scores([clip]).shape == (1, 2) and model.about["trained_on"] == ["c", "other"]
 
     def keys():
         return {job.key for job in project.plan().jobs.values() if job.name.startswith("c/")}
@@ -99,9 +100,23 @@ def test_a_projection_comes_from_another_corpus_and_its_training_clips_alone(tmp
     write_rows(table, [row | {"quality": ""} if row["split"] == "test" else row for row in rows])
     assert keys() == before
 
+    others["other"]["tasks"] += ["arousal"]
+    with pytest.raises(ParalingError, match="also devel here"):
+        project.configure({"hmm": hmm}, others=others, protocol={"train_on": "other"}).plan()
+
     others["other"]["manifest"] = "corpus/manifest.csv"
     with pytest.raises(ParalingError, match="holds the same audio as `other`"):
         project.configure({"hmm": hmm}, others=others).plan()
+
+
+def test_vectors_that_are_columns_of_a_wider_table_can_be_exported(tmp_path):
+    systems, top = (
+        {"s": {"type": "svm", "pooling": "moments"}},
+        {"report": {"functionals": "parquet"}},
+    )
+    results = Project(tmp_path, clips=3).configure(systems, top=top).run_inline(target="all")
+    (table, *_) = map(pd.read_parquet, results.glob("exports/**/*.parquet"))
+    assert sum("_sma" in name for name in table) == 2 * 128
 
 
 def test_no_file_holds_frames_or_vectors_of_a_fold(tmp_path):
@@ -322,7 +337,7 @@ def test_whisper_needs_neither_opensmile_nor_torch_nor_a_network_after_planning(
     project.run(command="train", env=env)
     model = project.results / "models/c/arousal/whisper.model"
     printed = call(*PARALING, "predict", model, project.manifest, cwd=tmp_path, env=env)
-    guesses = [line.split(",")[1] for line in printed.splitlines()[1:]]
+    guesses = [line.split(",")[1] for line in printed.splitlines()[1:-1]]  # then the counts
     assert (
         np.mean([g == row["arousal"] for g, row in zip(guesses, project.rows, strict=True)]) > 0.9
     )

@@ -71,7 +71,7 @@ class LogHandler(LogHandlerBase):
         match facts.get("event"):
             case LogEvent.WORKFLOW_STARTED:
                 self._is_running = True
-            case LogEvent.PROGRESS if sys.stderr.isatty():
+            case LogEvent.PROGRESS if self._bar:
                 return False
             case LogEvent.PROGRESS if time.monotonic() - self._progress_time > PROGRESS_SECONDS:
                 self._progress_time = time.monotonic()

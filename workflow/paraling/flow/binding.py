@@ -47,6 +47,7 @@ def start(plan: Plan, workers: Workers, goal: str, options: list[str], profiles:
         lists_jobs = arguments.dryrun and not sys.stdout.isatty()
         if not (lists_jobs or any(getattr(arguments, name) for name in _DETAILS)):
             arguments.logger = ["paraling"]
+            workers.tells_of_long_jobs = not sys.stderr.isatty()  # which has a progress bar
 
     Flow.prepared = plan, workers
     try:

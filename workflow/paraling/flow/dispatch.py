@@ -29,6 +29,7 @@ class Workers:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.tells_of_long_jobs = True
         self._idle: list[subprocess.Popen[str]] = []
         # Where SLURM confines no job to its cores, Snakemake counts the whole node's.
         self._allocation = threading.Semaphore(
@@ -78,7 +79,7 @@ class Workers:
         with suppress(BrokenPipeError):
             os.write(worker.stdin.fileno(), f"{job_id}\n".encode())
         started = time.monotonic()
-        pause = None if sys.stderr.isatty() else PROGRESS_SECONDS  # a terminal has a progress bar
+        pause = PROGRESS_SECONDS if self.tells_of_long_jobs else None
         while not select.select([worker.stdout], [], [], pause)[0]:
             log = self.folder / log_file(job_id)
             last = log.read_text(errors="replace").splitlines()[-1:] if log.exists() else []

@@ -42,7 +42,8 @@ class Forecast:
     def check_disk(self) -> None:
         """Refuse jobs whose files cannot fit, even in place of those that they replace."""
         folder = self._plan.folder
-        if self.bytes <= (free := shutil.disk_usage(folder).free):
+        total, _, free = shutil.disk_usage(work if (work := folder / "work").exists() else folder)
+        if self.bytes <= free or not total:  # some mounts state no size
             return
         stamps = (read_stamp(folder, job.id) or {} for job in self.seconds)
         replaced = sum(size or 0 for stamp in stamps for size in stamp.get("sizes", {}).values())

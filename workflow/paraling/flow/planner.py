@@ -146,7 +146,9 @@ class _Planner:
             job
             for experiment in self.plan.shown
             if (stage := experiment.plain_vectors) and config["report"]["functionals"]
-            for job in self._jobs_with(stage, self.plan.variants(experiment.task.clips))
+            for job in self._jobs_with(
+                stage.wider or stage, self.plan.variants(experiment.task.clips)
+            )
         ]
         voices = measures.voice_stage(self.plan)
         exported += [self._shard_job(voices, *batch) for batch in measures.voice_batches(self.plan)]

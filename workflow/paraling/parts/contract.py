@@ -70,7 +70,7 @@ class Cost(NamedTuple):
     most_seconds: float = math.inf  # of audio, that it is fitted on
     clip_ms: float = 0  # for each clip
     pair_ms: float = 0  # for each pair of clips
-    columns: int = 100  # of its frames or vectors
+    columns: int = 1  # of its frames or vectors; a guess that is too high could refuse a run
     rate: float = 100  # frames in a second
     model_kb: float = 0  # of its fitted state
 

@@ -107,6 +107,11 @@ def _teacher(name: str, context: TaskContext) -> TaskContext:
             f"and has no `train_on`. {nearest(name, [*context.corpus.tasks, *context.teachers])}"
         )
     corpus, _, task = name.rpartition("/")
+    if any(clip.corpus == corpus for clip in context.devel):
+        raise ParalingError(
+            f"`projection_from` names `{corpus}`, whose clips are also devel here. "
+            "Remove the key: the projection is learnt from its training clips anyway."
+        )
     return replace(context, task=task, teacher=corpus, borrows=False)
 
 

@@ -56,7 +56,9 @@ def train_model(plan: Plan, outputs: list[Path], experiment: Experiment) -> list
         "devel_score": devel.rows.score if devel and devel.rows.scorable else None,
         "clips": len(clips),
         "speakers": len({(clip.corpus, clip.speaker) for clip in clips}),
-        "trained_on": sorted({clip.corpus for clip in clips}),
+        "trained_on": sorted(
+            {c.corpus for c in clips} | {s.teacher for s in estimators if s.teacher}
+        ),
         "typical_seconds": seconds,
         "longest_seconds": round(max(clip.seconds for clip in clips), 2),
         "score_by": task.scoring.score_by,

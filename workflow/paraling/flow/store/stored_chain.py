@@ -114,8 +114,12 @@ class StoredChain(ShardChain):
         return super().fact(name, rows)
 
     def unfitted(self, stage: Stage) -> Any:
-        """A grid's settings share what they `recall`, such as the SVM's Gram matrix."""
-        if hasattr(estimator := stage.new_estimator(), "recall"):
+        """A grid's settings share what they `recall`, such as the SVM's Gram matrix.
+
+        A plug-in does not, since it may inherit that method and add parameters that it ignores.
+        """
+        estimator = stage.new_estimator()
+        if stage.part.estimator.startswith("paraling.") and hasattr(estimator, "recall"):
             grid = replace(stage, parameters={}), self.scope, self.fold
             estimator.recall = lambda key, compute: FOLDS.recall((grid, key), compute)
         return estimator
