@@ -1,8 +1,8 @@
-"""3.9 and 39 hours of perturbed speech through `baseline`, `pruned` and the paper's HMM.
+"""3.9 and 39 hours of perturbed speech through `whisper`, or through the papers' systems.
 
-usage: python scripts/benchmarks/scale.py FOLDER
+usage: python scripts/benchmarks/scale.py FOLDER [whisper] [papers]
 
-Needs 25 GB in FOLDER and over an hour of CPU time. A second call resumes the first.
+Each needs an hour of CPU time, and both together 25 GB in FOLDER. A second call resumes the first.
 """
 
 import sys
@@ -12,17 +12,26 @@ from harness import PARALING, cost_of, jobs_by_rule, perturbed_corpus, print_tab
 
 from paraling.flow.resources import memory_mb, minutes
 
-SYSTEMS = {"baseline": "baseline", "pruned": "pruned", "hmm": {"type": "hmm", "preset": "paper"}}
+PAPERS_HMM = {"type": "hmm", "preset": "paper"}
+SYSTEMS = {
+    "whisper": {"whisper": "whisper"},
+    "papers": {"baseline": "baseline", "pruned": "pruned", "hmm": PAPERS_HMM},
+}
 CLIPS = {"3.9 h": 1200, "39 h": 12_000}
 SECONDS = (1.4, 22.0)
 
 
-def main(folder: Path) -> None:
+def main(folder: Path, *names: str) -> None:
+    for name in names or SYSTEMS:
+        growth(folder, name)
+
+
+def growth(folder: Path, name: str) -> None:
     totals, jobs = [], []
     for size, clips in CLIPS.items():
         manifest = perturbed_corpus(folder / f"corpus{clips}", clips, SECONDS, seed=39)
         corpora = {"perturbed": {"manifest": str(manifest), "tasks": ["nativeness"]}}
-        config = write_config(folder / f"run{clips}", corpora, SYSTEMS)
+        config = write_config(folder / f"{name}{clips}", corpora, SYSTEMS[name])
         totals.append(f"{size} | {cost_of(*PARALING, 'run', config).row()}")
         jobs.append(jobs_by_rule(config.parent / "results"))
         print(totals[-1], file=sys.stderr, flush=True)
@@ -47,4 +56,4 @@ def main(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), *sys.argv[2:])

@@ -86,3 +86,15 @@ def test_a_terminal_gets_words_and_a_bar_in_place_of_the_job_table(project):
         assert "Job stats" not in shown and " steps (" not in shown
     assert "so far" in real and "so far" not in dry
     assert "so far" not in real.partition("Report:")[2]
+
+
+def test_too_many_jobs_are_refused_before_any_fold_is_made(project, monkeypatch):
+    project.configure(["hmm", "pruned"], protocol="loso")
+    monkeypatch.setattr("paraling.corpus.loading._FEW_FOLDS", 0)
+    jobs = len(project.plan().jobs)
+    monkeypatch.setattr("paraling.flow.planner.MAX_JOBS", jobs)
+    assert len(project.plan().jobs) == jobs
+    monkeypatch.setattr("paraling.flow.planner.MAX_JOBS", 20)
+    monkeypatch.delattr("paraling.corpus.loading.make_task")
+    with pytest.raises(ParalingError, match="over 20 jobs"):
+        project.plan()

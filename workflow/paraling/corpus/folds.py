@@ -5,6 +5,7 @@ import math
 import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import chain, combinations
 from typing import NamedTuple
 
@@ -98,6 +99,11 @@ def _devel_candidates(order: list[str], seed: int | str) -> Iterator[Sequence[st
 
 
 def _shuffled(names: Iterable[str], seed: int | str) -> list[str]:
+    return [*_by_digest(tuple(names), seed)]
+
+
+@lru_cache(maxsize=1024)  # a corpus's tasks mostly have the same speakers in each fold
+def _by_digest(names: tuple[str, ...], seed: int | str) -> list[str]:
     def digest(name: str) -> bytes:
         return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogatepass")).digest()
 

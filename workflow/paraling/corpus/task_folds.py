@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import islice
 
 from paraling.corpus.checked_corpus import CheckedCorpus
 from paraling.corpus.checked_rows import CheckedRow
@@ -11,6 +12,7 @@ from paraling.corpus.labels import merge_notes, usual_spellings
 from paraling.corpus.lending import unshared_classes
 from paraling.corpus.protocol_settings import ProtocolSettings
 from paraling.corpus.protocols import (
+    MAX_FOLDS,
     check_fold_count,
     check_labels,
     cross_validation,
@@ -72,6 +74,20 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
     scoring = read_scoring(corpus.settings.tasks[name], rows, labels, folds, corpora)
     overlap, raters, labels = corpus.speaker_overlap, corpus.raters.get(name), labels | lent
     return Task(corpus.name, name, kind, labels, folds, protocol, overlap, scoring, raters, marks)
+
+
+def outline_task(name: str, corpus: CheckedCorpus, own: Placed) -> Task:
+    """The task with as many folds as it will have, all of one clip. Real folds take far longer."""
+    labels = {clip: row.labels[name] for clip, row in own.items() if name in row.labels}
+    protocol, count = corpus.protocol, 1
+    if protocol == "loso":
+        count = len({own[clip].speaker for clip in labels})
+    elif not isinstance(protocol, str) and not protocol.train_on:
+        count = (protocol.folds or len({own[clip].side for clip in labels})) * protocol.repeats
+    clip, kind = [*islice(own, 1)], corpus.settings.tasks[name].kind
+    borrowed = clip if corpus.settings.lenders and count > 1 else []
+    folds = [Fold(str(n), clip, [], clip, borrowed=borrowed) for n in range(min(count, MAX_FOLDS))]
+    return Task(corpus.name, name, kind, labels, folds, "")
 
 
 def _given_split(

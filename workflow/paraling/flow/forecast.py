@@ -109,6 +109,7 @@ class Forecast:
         return {s for s in computed if s in own or not (plan.rule_of(s) or s.wider)}
 
 
+@cache
 def _slowness() -> float:
     """How much longer this CPU takes over a sum of large numbers, which needs no library."""
     times = []

@@ -25,7 +25,7 @@ TABLES = [
 
 def plan_jobs(plan: Plan) -> None:
     """Fill `plan.jobs`."""
-    _check_job_count(_fewest_jobs(plan))
+    check_fewest_jobs(plan)
     planner = _Planner(plan)
     outcomes = []
     for experiment in plan.experiments:
@@ -38,8 +38,8 @@ def plan_jobs(plan: Plan) -> None:
     planner.conclude(outcomes)
 
 
-def _fewest_jobs(plan: Plan) -> int:
-    """The jobs that each fold has to itself, which are most of a large run's."""
+def check_fewest_jobs(plan: Plan) -> None:
+    """Count the jobs that each fold has to itself, which are most of a large run's."""
     own: set[tuple[Stage | str, Scope]] = set()
     for experiment in plan.experiments:
         tune, final = Scope.of(experiment, "tune"), Scope.of(experiment, "final")
@@ -47,7 +47,7 @@ def _fewest_jobs(plan: Plan) -> int:
         own |= {(stage, plan.owner(stage, tune)) for stage in stages} | {(experiment.name, final)}
         shared = experiment.per_fold.intersection(stages) - experiment.refitted
         own |= {(stage, plan.owner(stage, final)) for stage in shared}
-    return sum(len(plan.sides(scope)) for _, scope in own)
+    _check_job_count(sum(len(plan.sides(scope)) for _, scope in own))
 
 
 def _check_job_count(count: int) -> None:

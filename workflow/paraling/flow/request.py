@@ -14,7 +14,7 @@ from paraling.errors import ParalingError
 from paraling.files import users_path
 from paraling.flow.keys import PACKAGE, code_digest
 from paraling.flow.plan import PRIVATE, Plan
-from paraling.flow.planner import plan_jobs
+from paraling.flow.planner import check_fewest_jobs, plan_jobs
 from paraling.settings.config import Config, validated
 from paraling.settings.yaml_file import read_yaml
 from paraling.systems.experiment import list_experiments
@@ -72,7 +72,15 @@ class Request:
             sample_rate=config.sample_rate,
             audio=any(system.reads_audio for system in systems),
             teachers=[name for system in systems for name in system.own.teachers()],
+            check_size=self._check_size,
         )
+
+    def _check_size(self, outline: Dataset) -> None:
+        try:
+            experiments = list_experiments(self.config, outline, self.base, self.origin)
+        except ParalingError:
+            return  # the real dataset will show whether these are faults
+        check_fewest_jobs(Plan(Path(), outline, self.config, self.text, experiments, {}))
 
     def plan(self, folder: Path | None = None) -> Plan:
         """The jobs that would fill `folder`, which by default is the config's `results`."""
