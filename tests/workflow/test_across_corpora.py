@@ -9,6 +9,7 @@ from paraling import load_model
 from paraling.corpus.synthetic import write_demo
 from paraling.errors import ParalingError
 from paraling.flow.plan import Scope
+from paraling.flow.steps.choice import _Devel
 from paraling.flow.store.stored_chain import StoredChain
 from paraling.parts.stage import lineage
 from paraling.systems.training_clips import corpus_weights
@@ -47,6 +48,30 @@ def test_devel_refuses_a_lender_whose_labels_mislead(project):
     results = project.configure(systems, protocol=BORROWING, others=others).run_inline()
     assert {row["borrowed"] for row in read_rows(results / "sweep.csv")} == {"false", "true"}
     assert read_rows(results / "predictions.csv") == alone
+
+
+@pytest.mark.parametrize(
+    ("speakers", "gain", "borrows"),
+    [(4, 0, True), (4, -1, True), (4, -12, False), (8, 0, False), (8, 1, True)],
+)
+def test_one_devel_speaker_refuses_a_lender_only_for_a_clear_loss(
+    tmp_path, monkeypatch, speakers, gain, borrows
+):
+    project = Project(tmp_path, speakers=speakers, clips=20, seconds=0.2)
+    protocol = BORROWING | {"column": "speaker"}
+    plan = project.configure(["baseline"], protocol=protocol, others=lender(tmp_path)).plan()
+    (experiment,) = plan.experiments
+
+    def scores(devel, stage):
+        """Borrowing gets `gain` more clips right, and errs on other clips."""
+        truth = devel.table.truth.copy()
+        wrong = slice(4 - gain) if stage.borrows else slice(-4, None)
+        truth[wrong] = 1 - truth[wrong]
+        return np.eye(2)[truth]
+
+    monkeypatch.setattr(_Devel, "compute", scores)
+    chain = StoredChain(plan, Scope.of(experiment, "tune"), experiment.task.folds[0].name)
+    assert _Devel(experiment, [chain], {}).choice()["setting"]["borrowed"] is borrows
 
 
 def test_a_large_lender_is_weighted_or_thinned_but_never_scored(project):

@@ -64,7 +64,7 @@ def make_task(name: str, corpus: CheckedCorpus, placed: Mapping[str, Placed], se
         if not lent:
             raise ParalingError(f"`also_train_on` finds no clip to borrow. {unshared or ''}")
         unshared = unshared and f"{unshared} Only this corpus's classes are borrowed."
-        protocol += f", with {listing(lenders)} borrowed where devel gains"
+        protocol += f", with {listing(lenders)} borrowed as devel decides"
         borrowed = [*lent]
         folds = [replace(fold, borrowed=borrowed) for fold in folds]
     corpus.notes += [f"task {name}: {unshared}"] if unshared else []

@@ -72,10 +72,18 @@ class _Devel(Chain):
         tables = [self.table.with_outputs(self.output(last)) for last in lasts]
         return among[choose(tables, None if fallback is None else among.index(fallback))]
 
+    def _best_or_fallback(self, among: list[int]) -> int:
+        fallbacks = [n for n in among if self.experiment.candidates[n].role == "fallback"]
+        return self.best(among, self.best(fallbacks) if fallbacks else None)
+
     def choice(self) -> dict[str, Any]:
-        candidates = self.experiment.candidates
-        fallbacks = [number for number, c in enumerate(candidates) if c.role == "fallback"]
-        number = self.best(self.experiment.selectable, self.best(fallbacks) if fallbacks else None)
+        candidates, selectable = self.experiment.candidates, self.experiment.selectable
+        number = self._best_or_fallback(selectable)
+        borrowing = [n for n in selectable if candidates[n].setting.get("borrowed")]
+        if borrowing and len(set(self.table.speakers)) == 1:
+            # So few speakers gain most by borrowing, and one on devel can show only a clear loss.
+            preferred = self._best_or_fallback(borrowing)
+            number = self.best([number, preferred], preferred)
         setting, last, _ = candidates[number]
         scores, learnt = self.output(last), self.estimators.get(last)
         for member, weight in zip(last.sources, getattr(learnt, "weights_", ()), strict=False):
