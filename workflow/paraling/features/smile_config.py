@@ -12,7 +12,7 @@ from paraling.features.smile_sets import FEATURE_SETS, JOINT_SET
 
 AUDIO_SOURCE = "audio"
 GROWING_BUFFER = ("writer.levelconf.isRb=0", "writer.levelconf.growDyn=1")
-_RING_BUFFER = ("writer.levelconf.isRb=1", "writer.levelconf.growDyn=0", "writer.levelconf.nT=100")
+_RING_BUFFER = ("writer.levelconf.isRb=1", "writer.levelconf.growDyn=0", "writer.levelconf.nT=10")
 _SAMPLE_RATES = range(4000, 192_001)
 _INCLUDE_OPTIONS = {
     "bufferModeConf": "BufferMode",
