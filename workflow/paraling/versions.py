@@ -2,6 +2,7 @@
 
 from functools import cache
 from importlib import metadata
+from pathlib import Path
 
 # By the name that is imported. A job's key covers those that its code imports, and any others
 # that its parts declare.
@@ -28,3 +29,9 @@ def version_of(distribution: str) -> str | None:
 def library_versions(*others: str) -> dict[str, str]:
     names = ["paraling", "snakemake", *sorted({*COMMON_LIBRARIES.values(), *others})]
     return {name: version for name in names if (version := version_of(name))}
+
+
+@cache
+def cpu_description() -> str:
+    """Linux's, which lists the instruction sets. Elsewhere it is empty."""
+    return path.read_text() if (path := Path("/proc/cpuinfo")).exists() else ""

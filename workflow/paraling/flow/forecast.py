@@ -10,9 +10,11 @@ from paraling.errors import ParalingError
 from paraling.flow.plan import Job, Plan
 from paraling.flow.store.stamps import read_stamp, why_outdated
 from paraling.parts.stage import Stage, lineage
+from paraling.versions import cpu_description
 from paraling.wording import counted, duration_text, first_few, size_text
 
-_PROBE_SECONDS = 0.0115  # what `_slowness` times, on the CPU that the parts' costs are from
+_PROBE_SECONDS = 0.0145  # what `_slowness` times on a CPU that takes the parts' costs
+_WITH_AVX512 = 0.65  # of the time; the probe uses no vector instructions
 _JOB_SECONDS, _JOB_BYTES = 0.06, 15_000  # scheduling a job; its log, stamp and records
 _CLIP_BYTES = {"masks": 40, "scores": 15}  # for each clip of a fold, though few are scored
 _FITTED_SHARE = 0.8  # of a fold's clips
@@ -117,4 +119,4 @@ def _slowness() -> float:
         started = time.thread_time()
         pow(3, 2**1500 - 1, 2**1500 - 3)
         times.append(time.thread_time() - started)
-    return min(times) / _PROBE_SECONDS or 1
+    return (min(times) / _PROBE_SECONDS or 1) * _WITH_AVX512 ** ("avx512f" in cpu_description())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -13,6 +12,7 @@ from paraling.parts.context import Candidate, TaskContext
 from paraling.parts.contract import Cost, Part, Resources, Settings, Tried
 from paraling.parts.stage import Stage
 from paraling.sections import list_of_lists
+from paraling.versions import cpu_description
 from paraling.wording import either
 
 _OPENSMILE = "Eyben, Wöllmer and Schuller 2010"
@@ -126,7 +126,7 @@ def _encoder_cost(stage: Stage) -> Cost:
     asked = stage.parameters
     width = describe_encoder(asked["model"], asked["revision"]).width
     work = (max(asked["layers"]) + 1) / 9 * (width / 768) ** 2
-    cpu = path.read_text() if (path := Path("/proc/cpuinfo")).exists() else ""
+    cpu = cpu_description()
     is_fast = asked["precision"] == "int8" and ("vnni" in cpu or "sse2" not in cpu)
     apply_ms = 5 + work * (40 if is_fast else 125)
     return Cost(apply_ms, columns=width * len(asked["layers"]), rate=50)
