@@ -2,7 +2,7 @@
 
 usage: python scripts/benchmarks/scale.py FOLDER [whisper] [papers]
 
-Each needs an hour of CPU time, and both together 25 GB in FOLDER. A second call resumes the first.
+Each needs over an hour of CPU time, and both 25 GB in FOLDER. A second call resumes the first.
 """
 
 import sys
